@@ -1,0 +1,56 @@
+import js from '@eslint/js';
+import { defineConfig } from 'eslint/config';
+import globals from 'globals';
+import tseslint from 'typescript-eslint';
+
+const TESTS = ['**/*.test.ts', '**/*.test-kit.ts', 'e2e/**'];
+const SHARED = ['contracts', 'pod-model'];
+
+/** Lets the source under `folder` import these siblings and no others. */
+function boundary(folder, siblings, why) {
+  const patterns = [
+    { group: ['@podwright/*', ...siblings.map((name) => `!@podwright/${name}`)], message: why },
+    { regex: '^\\.\\./.*/src(/|$)', message: 'Import a package by its name: its files are its own, and may move.' },
+  ];
+  return {
+    files: [`packages/${folder}/src/**`],
+    ignores: TESTS,
+    rules: { 'no-restricted-imports': ['error', { patterns }] },
+  };
+}
+
+export default defineConfig(
+  { ignores: ['**/dist/', '**/generated/', 'out/', '.nx/', '.cache/'] },
+  js.configs.recommended,
+  { languageOptions: { globals: globals.node } },
+  { files: ['**/*.ts'], extends: [tseslint.configs.recommended] },
+  {
+    files: ['**/*.ts'],
+    ignores: TESTS,
+    extends: [tseslint.configs.recommendedTypeChecked],
+    languageOptions: { parserOptions: { project: './tsconfig.json', tsconfigRootDir: import.meta.dirname } },
+    rules: {
+      '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }],
+      '@typescript-eslint/switch-exhaustiveness-check': ['error', { considerDefaultExhaustiveForUnions: true }],
+      // An interface may ask for a promise where one implementation has nothing to wait for.
+      '@typescript-eslint/require-await': 'off',
+    },
+  },
+  {
+    files: ['**/*.ts'],
+    rules: { '@typescript-eslint/no-unused-vars': ['error', { argsIgnorePattern: '^_', ignoreRestSiblings: true }] },
+  },
+  boundary(
+    '*',
+    SHARED,
+    'A subsystem imports only contracts and pod-model, so that it can be used and fixed alone. Take this neighbour as an argument, typed by an interface in contracts.',
+  ),
+  boundary('contracts', [], 'Every package depends on contracts, so it can depend on none.'),
+  boundary('pod-model', ['contracts'], 'Every subsystem depends on pod-model, so it can depend on contracts alone.'),
+  boundary(
+    'agent',
+    [...SHARED, 'results-cache', 'prober', 'status-manager', 'pod-workers', 'pod-setup'],
+    'The agent wires the core subsystems. Backends, sources and sinks reach it as plugins.',
+  ),
+  boundary('cli', ['*'], 'The command may import any package.'),
+);

@@ -1,0 +1,25 @@
+export { onAbort, retryDelay, sleep, systemClock, withDeadline, type Cancel, type Clock } from './clock';
+export { hasCode, messageOf, PodwrightError, type ErrorCode, type Problem } from './errors';
+export { printable, silentLog, type Log, type LogFields } from './log';
+export * from './probing';
+
+export type * from './checkpoint';
+export type * from './host';
+export type * from './plugin';
+export type * from './policies';
+export type * from './reporting';
+export type * from './runtime/config';
+export type * from './runtime/images';
+export type * from './runtime/observed';
+export type * from './runtime/runtime';
+export type * from './runtime/streams';
+export type * from './setup';
+export type * from './source';
+export type * from './wire/container';
+export type * from './wire/meta';
+export type * from './wire/objects';
+export type * from './wire/pod';
+export type * from './wire/probe';
+export type * from './wire/security';
+export type * from './wire/status';
+export type * from './wire/volume';

@@ -1,0 +1,20 @@
+export {
+  containersOf,
+  containerStatusesOf,
+  describePod,
+  formatPath,
+  hasEnded,
+  instanceIdOf,
+  isConditionTrue,
+  type PodContainer,
+  type Role,
+} from './containers';
+export { DEFAULT_GRACE_SECONDS, stableUid, withDefaults } from './defaults';
+export { formatDuration, formatTimestamp, parseDuration } from './duration';
+export { expandVariables } from './expand';
+export { containerHash } from './hash';
+export { parseImageName, type ImageName } from './image';
+export { describeAction, PROBE_KINDS, probeSettings, resolvePort } from './probes';
+export { parseQuantity } from './quantity';
+export { amountOf, podAmountOf, qosClassOf } from './resources';
+export { shouldRestart } from './restart';

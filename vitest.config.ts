@@ -1,0 +1,15 @@
+import { fileURLToPath } from 'node:url';
+import { defineConfig } from 'vitest/config';
+
+const packages = fileURLToPath(new URL('packages', import.meta.url));
+
+/** Siblings resolve to their source, so that no test needs a build. */
+export const alias = [
+  { find: '@podwright/prober/command', replacement: `${packages}/prober/src/command/index.ts` },
+  { find: /^@podwright\/([\w-]+)$/, replacement: `${packages}/$1/src/index.ts` },
+];
+
+export default defineConfig({
+  resolve: { alias },
+  test: { include: ['**/*.test.ts'], exclude: ['**/node_modules/**', 'e2e/**'], testTimeout: 30_000 },
+});

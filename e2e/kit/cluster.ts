@@ -1,0 +1,59 @@
+// The lab's API server as its admin sees it, with the history of every pod.
+import { execFile } from 'node:child_process';
+import { randomBytes } from 'node:crypto';
+import type { IncomingMessage } from 'node:http';
+import https from 'node:https';
+import { createInterface } from 'node:readline';
+import { promisify } from 'node:util';
+import { now, pki, sleep } from './lab';
+
+export const NAMESPACE = '/api/v1/namespaces/default';
+export const PODS = `${NAMESPACE}/pods`;
+
+const agent = new https.Agent({ keepAlive: true, ca: pki('ca.crt'), cert: pki('admin.crt'), key: pki('admin.key') });
+
+function open(method: string, path: string, body?: unknown, signal?: AbortSignal) {
+  const headers = {
+    'content-type': method === 'PATCH' ? 'application/strategic-merge-patch+json' : 'application/json',
+  };
+  return new Promise<IncomingMessage>((resolve, reject) => {
+    https
+      .request({ host: '127.0.0.1', port: 6443, method, path, agent, headers, signal }, resolve)
+      .on('error', reject)
+      .end(body && JSON.stringify(body));
+  });
+}
+
+export async function api(method: string, path: string, body?: unknown) {
+  const response = await open(method, path, body);
+  const text = Buffer.concat(await response.toArray()).toString();
+  if (response.statusCode >= 300) throw new Error(`${method} ${path}: ${response.statusCode} ${text.slice(0, 300)}`);
+  return response.headers['content-type']?.includes('json') ? JSON.parse(text) : text;
+}
+
+export async function kubectl(...args: string[]) {
+  return (await promisify(execFile)('kubectl', args, { timeout: 60_000, maxBuffer: 1 << 26 })).stdout;
+}
+
+export const uniqueName = (prefix: string) => `${prefix}-${randomBytes(4).toString('hex')}`;
+
+const histories = new Map();
+
+/** Every version of the pod that `watchPods` has seen, as `{ at, pod, gone }`. */
+export function history(name: string) {
+  if (!histories.has(name)) histories.set(name, []);
+  return histories.get(name);
+}
+
+export async function watchPods(signal?: AbortSignal) {
+  for (; !signal?.aborted; await sleep(0.2)) {
+    try {
+      for await (const line of createInterface({ input: await open('GET', `${PODS}?watch=1`, undefined, signal) })) {
+        const { type, object: pod } = JSON.parse(line);
+        if (pod.kind === 'Pod') history(pod.metadata.name).push({ at: now(), pod, gone: type === 'DELETED' });
+      }
+    } catch {
+      // Some tests take the API server down on purpose.
+    }
+  }
+}

@@ -1,0 +1,80 @@
+import { randomBytes } from 'node:crypto';
+import { mkdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { hasCode, messageOf, PodwrightError, type CheckpointStore, type PodCheckpoint } from '@podwright/contracts';
+import { ifMissing, namesIn } from '../optional-files';
+import { decodeCheckpoint, encodeCheckpoint, fileNameOf } from './format';
+
+/**
+ * One file a pod, replaced by a rename. Nothing is flushed to the disk, which would put its latency before every
+ * status: only a crash of the machine can tear a file, the checksum shows it, and the containers have died too.
+ */
+export function createFileStore(directory: string, report: (problem: string) => void): CheckpointStore {
+  // The files that this store has read or written, and so may replace.
+  const known = new Set<string>();
+
+  /** Rejects only if the file can be neither trusted nor moved away. */
+  async function readOrSetAside(name: string): Promise<PodCheckpoint | undefined> {
+    const file = join(directory, name);
+    let checkpoint: PodCheckpoint | undefined;
+    try {
+      const text = await readFile(file, 'utf8').catch(ifMissing);
+      if (text !== undefined) checkpoint = decodeOwn(name, text);
+    } catch (error) {
+      const aside = `${file}.set-aside-${randomBytes(4).toString('hex')}`;
+      await rename(file, aside);
+      report(`The checkpoint ${file} cannot be used: ${messageOf(error)}. It is kept as ${aside}.`);
+    }
+    known.add(name);
+    return checkpoint;
+  }
+
+  async function replace(file: string, text: string): Promise<void> {
+    const draft = `${file}.tmp`;
+    try {
+      await writeFile(draft, text, { mode: 0o600 }).catch(async (error: unknown) => {
+        if (!hasCode(error, 'ENOENT')) throw error;
+        await mkdir(directory, { recursive: true, mode: 0o700 });
+        await writeFile(draft, text, { mode: 0o600 });
+      });
+      await rename(draft, file);
+    } catch (cause) {
+      await rm(draft, { force: true }).catch(() => {});
+      throw new PodwrightError('operation-failed', `Cannot write ${file}: ${messageOf(cause)}`, { cause });
+    }
+  }
+
+  return {
+    async load() {
+      const checkpoints: PodCheckpoint[] = [];
+      for (const name of await namesIn(directory)) {
+        try {
+          if (name.endsWith('.json.tmp')) await rm(join(directory, name), { force: true });
+          const checkpoint = name.endsWith('.json') && (await readOrSetAside(name));
+          if (checkpoint) checkpoints.push(checkpoint);
+        } catch (error) {
+          report(`The checkpoint ${join(directory, name)} can be neither used nor set aside: ${messageOf(error)}`);
+        }
+      }
+      return checkpoints;
+    },
+    async save(checkpoint) {
+      const name = fileNameOf(checkpoint.pod.metadata.uid);
+      const text = encodeCheckpoint(checkpoint);
+      if (!known.has(name)) await readOrSetAside(name);
+      await replace(join(directory, name), text);
+    },
+    async remove(uid) {
+      const name = fileNameOf(uid);
+      if (!known.has(name)) await readOrSetAside(name);
+      await rm(join(directory, name), { force: true });
+      known.delete(name);
+    },
+  };
+}
+
+function decodeOwn(name: string, text: string): PodCheckpoint {
+  const checkpoint = decodeCheckpoint(text);
+  if (fileNameOf(checkpoint.pod.metadata.uid) === name) return checkpoint;
+  throw new PodwrightError('corrupt-data', 'it is about another pod than its name says');
+}

@@ -1,0 +1,81 @@
+import { rm } from 'node:fs/promises';
+import type { ObservedPod, Plugin, PluginHost } from '@podwright/contracts';
+import { describePod } from '@podwright/pod-model';
+import { listPods } from '../list-pods';
+import { attempt, repeat } from './chore';
+import { podLogFolders, removeDeadLinks, removeSupersededLogs } from './log-folders';
+
+export interface GarbageCollectionOptions {
+  /** Such as `/var/log/pods`. It must be this agent's alone. Without it no log is removed. */
+  podLogsDir?: string;
+  /** Such as `/var/log/containers`, where links to those logs are. */
+  containerLogsDir?: string;
+  /** Defaults to a minute. */
+  periodMs?: number;
+}
+
+// Late enough for the sources to have reported, since nothing is garbage before that.
+const FIRST_ROUND_MS = 5000;
+
+/** Removes the containers, sandboxes, folders and logs that no pod owns. It stops no running container. */
+export function garbageCollection({ periodMs = 60_000, ...folders }: GarbageCollectionOptions = {}): Plugin {
+  let rounds: Promise<void> | undefined;
+  return {
+    name: 'garbage-collection',
+    start(host) {
+      const timing = { what: 'Garbage collection', firstMs: Math.min(FIRST_ROUND_MS, periodMs), periodMs };
+      rounds = repeat(host, timing, () => collect(host, folders));
+    },
+    stop: () => rounds,
+  };
+}
+
+async function collect(host: PluginHost, { podLogsDir, containerLogsDir }: GarbageCollectionOptions): Promise<void> {
+  const held = new Map((await listPods(host)).map((observed) => [observed.pod.uid, observed]));
+  for (const [uid, observed] of held) {
+    if (!host.pods.isGone(uid) || observed.instances.some(({ state }) => state === 'running')) continue;
+    await attempt(host, `Removing the containers of ${describePod(observed.pod)}`, async (signal) => {
+      await removeFromRuntime(host, observed, signal);
+      held.delete(uid);
+    });
+  }
+
+  // Asked before each removal, because a static pod may come back under its UID at any time.
+  const isGarbage = (uid: string): boolean => !held.has(uid) && host.pods.isGone(uid);
+  for (const uid of await host.setup.list()) {
+    if (isGarbage(uid))
+      await attempt(host, `Removing the folder of pod ${uid}`, (signal) => host.setup.remove(uid, signal));
+  }
+
+  if (!podLogsDir) return;
+  for (const { uid, folder } of await podLogFolders(podLogsDir)) {
+    await attempt(host, `Removing logs from ${folder}`, () =>
+      isGarbage(uid)
+        ? rm(folder, { recursive: true, force: true })
+        : removeSupersededLogs(folder, held.get(uid)?.instances ?? []),
+    );
+  }
+  const instanceIds = new Set([...held.values()].flatMap(({ instances }) => instances.map(({ id }) => id)));
+  if (containerLogsDir) await removeDeadLinks(containerLogsDir, podLogsDir, instanceIds);
+}
+
+async function removeFromRuntime(
+  { runtime, pods }: PluginHost,
+  observed: ObservedPod,
+  signal: AbortSignal,
+): Promise<void> {
+  const steps = [
+    ...observed.instances.map(
+      ({ id }) =>
+        () =>
+          runtime.removeContainer(id, signal),
+    ),
+    ...observed.sandboxes.flatMap(({ id }) => [
+      () => runtime.stopSandbox(id, signal),
+      () => runtime.removeSandbox(id, signal),
+    ]),
+  ];
+  for (const step of steps) {
+    if (pods.isGone(observed.pod.uid)) await step();
+  }
+}

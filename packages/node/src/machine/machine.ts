@@ -1,0 +1,106 @@
+import { availableParallelism, cpus } from 'node:os';
+import { messageOf, PodwrightError, type Quantity } from '@podwright/contracts';
+import { parseQuantity } from '@podwright/pod-model';
+import { readGauges, type Gauges } from './gauges';
+import { readNodeInfo, type NodeInfo } from './node-info';
+
+/** But for `rootDir`, these are the KubeletConfiguration's fields of the same names, with its defaults. */
+export interface MachineOptions {
+  /** Its file system is the node's `ephemeral-storage`. */
+  rootDir: string;
+  maxPods?: number;
+  systemReserved?: Record<string, Quantity>;
+  kubeReserved?: Record<string, Quantity>;
+  /** By signal, a quantity or a percentage. Below it the node reports pressure. Nothing is evicted. */
+  evictionHard?: Record<string, Quantity>;
+}
+
+/** What a Node's status says of the machine. */
+export interface Machine {
+  capacity: Record<string, string>;
+  allocatable: Record<string, string>;
+  nodeInfo: NodeInfo;
+  /** Measures again at each call. */
+  pressure: () => Promise<{ memory: boolean; disk: boolean; pid: boolean }>;
+}
+
+const DEFAULT_THRESHOLDS = { 'memory.available': '100Mi', 'nodefs.available': '10%', 'nodefs.inodesFree': '5%' };
+
+/** Rejects with `invalid-config` for a setting that is not a quantity, or that reserves more than there is. */
+export async function readMachine(options: MachineOptions): Promise<Machine> {
+  const [gauges, nodeInfo] = await Promise.all([readGauges(options.rootDir), readNodeInfo()]);
+  const machine = describeMachine(
+    options,
+    cpus().length || availableParallelism(),
+    () => readGauges(options.rootDir),
+    gauges,
+  );
+  return { ...machine, nodeInfo };
+}
+
+export function describeMachine(
+  options: Omit<MachineOptions, 'rootDir'>,
+  cores: number,
+  measure: () => Promise<Gauges>,
+  gauges: Gauges,
+): Omit<Machine, 'nodeInfo'> {
+  const evictionHard: Record<string, Quantity> = options.evictionHard ?? DEFAULT_THRESHOLDS;
+  const signals = Object.keys(gauges) as (keyof Gauges)[];
+  const floors = new Map(signals.map((name) => [name, threshold(name, evictionHard[name], gauges[name].total)]));
+
+  function left(resource: string, total: number, floor: number = 0): number {
+    const reserved = (field: 'systemReserved' | 'kubeReserved'): number =>
+      setting(`${field}.${resource}`, options[field]?.[resource] ?? 0, resource === 'cpu' ? -3 : 0);
+    const rest = total - reserved('systemReserved') - reserved('kubeReserved') - floor;
+    if (rest >= 0) return rest;
+    throw new PodwrightError(
+      'invalid-config',
+      `systemReserved, kubeReserved and evictionHard together hold back more ${resource} than this machine has. Lower them.`,
+    );
+  }
+
+  const pods = String(options.maxPods ?? 110);
+  const memory = gauges['memory.available'].total;
+  const disk = gauges['nodefs.available'].total;
+  return {
+    capacity: { cpu: String(cores), memory: formatBytes(memory), 'ephemeral-storage': formatBytes(disk), pods },
+    allocatable: {
+      cpu: formatMillicores(left('cpu', cores * 1000)),
+      memory: formatBytes(left('memory', memory, floors.get('memory.available'))),
+      'ephemeral-storage': formatBytes(left('ephemeral-storage', disk, floors.get('nodefs.available'))),
+      pods,
+    },
+    async pressure() {
+      const now = await measure();
+      const short = (name: keyof Gauges): boolean => now[name].total > 0 && now[name].available < floors.get(name)!;
+      return {
+        memory: short('memory.available'),
+        disk: short('nodefs.available') || short('nodefs.inodesFree'),
+        pid: short('pid.available'),
+      };
+    },
+  };
+}
+
+function threshold(signal: string, value: Quantity | undefined, total: number): number {
+  const text = String(value ?? 0);
+  const field = `evictionHard["${signal}"]`;
+  // The kubelet reads 100% as "never".
+  if (text === '100%') return 0;
+  return text.endsWith('%')
+    ? Math.floor((setting(field, text.slice(0, -1), -3) * total) / 100_000)
+    : setting(field, text);
+}
+
+function setting(field: string, quantity: Quantity, scale: number = 0): number {
+  try {
+    const amount = Math.ceil(parseQuantity(quantity, scale));
+    if (amount < 0) throw new RangeError('it must not be negative');
+    return amount;
+  } catch (cause) {
+    throw new PodwrightError('invalid-config', `${field}: ${messageOf(cause)}`, { cause });
+  }
+}
+
+const formatBytes = (bytes: number): string => (bytes % 1024 ? String(bytes) : `${bytes / 1024}Ki`);
+const formatMillicores = (amount: number): string => (amount % 1000 ? `${amount}m` : String(amount / 1000));

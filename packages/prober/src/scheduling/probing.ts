@@ -1,0 +1,106 @@
+import { Result } from '@podwright/contracts';
+import type { Cancel, ProbeKind, ProbeResult, ProbeSettings } from '@podwright/contracts';
+import type { ProbeSubject, Probing, ResultChange } from '@podwright/contracts';
+import { PROBE_KINDS } from '@podwright/pod-model';
+import { hasPassed, type Check } from './attempt';
+import { startLoop, type Timetable } from './loop';
+import type { Ticker } from './ticker';
+
+export interface BoundProbe {
+  settings: ProbeSettings;
+  check: Check;
+  warmGapMs: number;
+}
+
+export interface BoundSubject extends Pick<ProbeSubject, 'ageMs' | 'restored' | 'onAttempt'> {
+  probes: Partial<Record<ProbeKind, BoundProbe>>;
+  /** Gets each probe's initial result from within `startProbing`, and after that each change. */
+  onChange(change: Omit<ResultChange, 'instanceId'>): void;
+}
+
+const INITIAL: Record<ProbeKind, Result> = {
+  startup: Result.Unknown,
+  liveness: Result.Success,
+  readiness: Result.Failure,
+};
+
+/** Runs one instance's probes: thresholds, and the gate that its startup probe holds. */
+export function startProbing(ticker: Ticker, subject: BoundSubject): Probing {
+  const { clock } = ticker;
+  const { probes, restored = {} } = subject;
+  const startedAt = clock.monotonic() - Math.max(0, subject.ageMs);
+  const results = { ...INITIAL };
+  const loops: Partial<Record<ProbeKind, Cancel>> = {};
+  const halted = new Set<ProbeKind>();
+
+  function halt(...kinds: ProbeKind[]): void {
+    for (const kind of kinds) {
+      halted.add(kind);
+      loops[kind]?.();
+    }
+  }
+
+  function timetable(kind: ProbeKind, { settings, warmGapMs }: BoundProbe, justStarted: boolean): Timetable {
+    const { periodMs } = settings;
+    const now = clock.monotonic();
+    const origin = startedAt + settings.initialDelayMs;
+    if (results[kind] === Result.Success) {
+      // Nobody waits for this one. It keeps to the instance's own phase, so that adopted pods do not all fall due at once.
+      const periods = Math.max(1, Math.ceil((now - origin) / periodMs));
+      return { firstAt: origin + periods * periodMs, periodMs, warmUntil: -Infinity, warmGapMs };
+    }
+    const firstAt = Math.max(origin, now);
+    return { firstAt, periodMs, warmUntil: (justStarted ? firstAt : origin) + periodMs, warmGapMs };
+  }
+
+  function begin(kind: ProbeKind, justStarted: boolean): void {
+    const probe = probes[kind];
+    if (!probe || halted.has(kind) || isFinal(kind, results[kind])) return;
+    const { settings } = probe;
+    const tally = createTally(settings);
+    loops[kind] = startLoop(ticker, probe.check, timetable(kind, probe, justStarted), (last, counted) => {
+      subject.onAttempt?.({ kind, settings, result: last, counted });
+      const verdict = counted && !halted.has(kind) ? tally(last) : undefined;
+      if (!verdict || verdict.result === results[kind]) return;
+      results[kind] = verdict.result;
+      if (isFinal(kind, verdict.result)) halt(kind);
+      if (kind === 'startup' && verdict.result === Result.Success) open(true);
+      subject.onChange({ kind, result: verdict.result, cause: { last, count: verdict.count } });
+    });
+  }
+
+  function open(justStarted: boolean): void {
+    begin('liveness', justStarted);
+    begin('readiness', justStarted);
+  }
+
+  for (const kind of PROBE_KINDS) {
+    results[kind] = restored[kind] ?? INITIAL[kind];
+    if (probes[kind]) subject.onChange({ kind, result: results[kind] });
+  }
+  if (probes.startup && results.startup !== Result.Success) begin('startup', false);
+  else open(restored.readiness === undefined);
+
+  return { drain: () => halt('startup', 'liveness'), stop: () => halt(...PROBE_KINDS) };
+}
+
+function isFinal(kind: ProbeKind, result: Result): boolean {
+  return kind === 'startup' ? result !== Result.Unknown : kind === 'liveness' && result === Result.Failure;
+}
+
+/** Counts like results in a row, and gives a verdict while the run is as long as its threshold. */
+export function createTally({
+  successThreshold,
+  failureThreshold,
+  countErrors,
+}: ProbeSettings): (attempt: ProbeResult) => { result: Result; count: number } | undefined {
+  let result: Result = Result.Unknown;
+  let count = 0;
+  return (attempt) => {
+    if (attempt.status === 'error' && !countErrors) return undefined;
+    const latest = hasPassed(attempt) ? Result.Success : Result.Failure;
+    count = latest === result ? count + 1 : 1;
+    result = latest;
+    return count >= (result === Result.Success ? successThreshold : failureThreshold) ? { result, count } : undefined;
+  };
+}

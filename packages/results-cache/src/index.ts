@@ -1,0 +1,1 @@
+export { createResultsCache, type ResultsCacheOptions } from './results-cache';

@@ -1,0 +1,76 @@
+import type { Activity, PodEvent, PodView } from '@podwright/contracts';
+import { findRow, type ProbeActivity } from '../probe-table';
+import type { TimelineEntry } from './explanation';
+import { excerpt } from './phrases';
+import { createProbeLog, describeTrouble, logAttempt, nameProbe, type ProbeLog } from './probe-log';
+import { statusChanges } from './status-changes';
+import { addEntry, type Timeline } from './timeline';
+
+/** What is remembered of one pod, beyond what its status says. */
+export interface PodRecord {
+  view?: PodView;
+  timeline: Timeline;
+  probes: ProbeLog[];
+  /** Why each container was last killed. */
+  kills: { container: string; instanceId: string; why: string }[];
+}
+
+export function createPodRecord(): PodRecord {
+  return { timeline: { entries: [], omitted: 0 }, probes: [], kills: [] };
+}
+
+export function noteView(record: PodRecord, view: PodView, at: number): void {
+  for (const change of statusChanges(record.view, view, at)) {
+    addEntry(record.timeline, change);
+    if (change.kind !== 'exit') continue;
+    // What an instance's probes found says nothing about the next one.
+    for (const log of record.probes) if (log.container === change.container) log.trouble = undefined;
+  }
+  record.view = view;
+}
+
+export function noteAttempt(record: PodRecord, attempt: ProbeActivity, at: number): void {
+  let log = findRow(record.probes, attempt);
+  if (!log) record.probes.push((log = createProbeLog(attempt)));
+  logAttempt(log, attempt, at);
+  if (!log.trouble || !attempt.counted) return;
+  const text = `${nameProbe(log)} ${log.trouble.failure}`;
+  addEntry(record.timeline, { at, kind: 'probe', container: log.container, text, warning: true, topic: log.kind });
+}
+
+const STOP_CAUSES = {
+  'liveness-probe': 'its liveness probe failed',
+  'startup-probe': 'its startup probe failed',
+  'post-start-hook': 'its postStart hook failed',
+  requested: 'a plugin asked for its restart',
+  'spec-changed': 'its image was changed',
+  'sandbox-changed': "the pod's sandbox was replaced",
+  'unknown-state': 'the runtime lost track of it',
+  termination: 'the pod is terminating',
+};
+
+export function noteStop(record: PodRecord, stop: Extract<Activity, { type: 'stop' }>, at: number): void {
+  const { container, instanceId, cause } = stop;
+  const kind = cause.kind === 'liveness-probe' ? 'liveness' : cause.kind === 'startup-probe' ? 'startup' : undefined;
+  const trouble = kind && describeTrouble(findRow(record.probes, { container, kind }));
+  const told = cause.message && excerpt(cause.message.replace(/^Killed: /, ''));
+  const why = trouble ? `its ${trouble}` : (told ?? STOP_CAUSES[cause.kind]);
+  const warning = cause.kind !== 'termination';
+  addEntry(record.timeline, { at, kind: 'kill', container, text: `stopping: ${why}`, warning });
+  if (!warning) return;
+  record.kills = [...record.kills.filter((kill) => kill.container !== container), { container, instanceId, why }];
+}
+
+/** The status and the agent's activity tell these with more detail. */
+const TOLD_ELSEWHERE = /^(Created|Started|Killing|Unhealthy)$/;
+
+export function noteEvent(record: PodRecord, { type, reason, message, involvedObject }: PodEvent, at: number): void {
+  if (TOLD_ELSEWHERE.test(reason) || message.startsWith('Back-off restarting')) return;
+  const container = /\{(.+)\}$/.exec(involvedObject.fieldPath ?? '')?.[1];
+  const aboutPull = /^Pull(ing|ed)$/.test(reason) || message.startsWith('Failed to pull');
+  const kind: TimelineEntry['kind'] = aboutPull ? 'pull' : reason === 'BackOff' ? 'back-off' : 'event';
+  const text = excerpt(kind === 'event' && reason !== 'Failed' ? `${reason}: ${message}` : message);
+  // A bare `Error: ErrImagePull` only repeats the entry before it.
+  if (/^Error: (ErrImagePull|ImagePullBackOff)$/.test(text)) return;
+  addEntry(record.timeline, { at, kind, container, text, warning: type === 'Warning' });
+}

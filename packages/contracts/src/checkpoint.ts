@@ -27,3 +27,13 @@ export interface PodState<T = unknown> {
    */
   set(uid: string, value: T): Promise<void>;
 }
+
+/** Pods' checkpoints, as pod workers see them. */
+export interface Checkpointer {
+  /** The pods that an earlier agent left. */
+  readonly restored: readonly Pick<PodCheckpoint, 'source' | 'pod'>[];
+  /** Begins the pod's checkpoint, or updates the pod in it. Sections can be set only in between this and `drop`. */
+  keep(source: string, pod: Pod): void;
+  drop(uid: string): Promise<void>;
+  section<T>(owner: string): PodState<T>;
+}

@@ -4,6 +4,7 @@ export { printable, silentLog, type Log, type LogFields } from './log';
 export * from './probing';
 
 export type * from './checkpoint';
+export type * from './facts';
 export type * from './host';
 export type * from './plugin';
 export type * from './policies';

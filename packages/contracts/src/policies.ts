@@ -39,6 +39,7 @@ export interface StopCause {
     | 'spec-changed'
     | 'sandbox-changed'
     | 'unknown-state'
+    | 'interrupted-start'
     | 'termination';
   /** Goes into the container's `terminated.message`. */
   message?: string;

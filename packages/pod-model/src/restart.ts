@@ -10,6 +10,7 @@ export function shouldRestart(
   exitCode: number,
   cause?: StopCause,
 ): boolean {
+  if (cause?.kind === 'interrupted-start') return true;
   if (role === 'ephemeral') return false;
   if (role === 'sidecar') return true;
   if (cause?.kind === 'spec-changed') return true;

@@ -1,4 +1,5 @@
-import type { Timestamp } from './meta';
+import type { ResourceRequirements } from './container';
+import type { Quantity, Timestamp } from './meta';
 
 export type PodPhase = 'Pending' | 'Running' | 'Succeeded' | 'Failed' | 'Unknown';
 export type QosClass = 'Guaranteed' | 'Burstable' | 'BestEffort';
@@ -37,6 +38,8 @@ export interface ContainerStatus {
   image: string;
   imageID: string;
   containerID?: string;
+  resources?: ResourceRequirements;
+  allocatedResources?: Record<string, Quantity>;
 }
 
 export interface PodStatus {

@@ -1,0 +1,46 @@
+import type { Rejection } from './policies';
+import type { Instance, Sandbox } from './runtime/observed';
+import type { ResourceRequirements } from './wire/container';
+import type { Pod } from './wire/pod';
+
+export interface ContainerFacts {
+  name: string;
+  /** The newest instance, and the one before it. They are remembered after the runtime has dropped them. */
+  current?: Instance;
+  previous?: Instance;
+  /** Of the running instance. */
+  started?: boolean;
+  ready?: boolean;
+  /** Set when an instance is due but held up. */
+  waiting?: { reason?: string; message?: string };
+  /** What it was admitted with, if the pod has asked for something else since. */
+  allocated?: ResourceRequirements;
+}
+
+/** All that a pod's status is derived from. */
+export interface PodFacts {
+  pod: Pod;
+  source: string;
+  /** `stopped`: nothing runs or will. `finished`: its volumes are released too. */
+  stage: 'active' | 'terminating' | 'stopped' | 'finished';
+  /** When the node took the pod on, in milliseconds since the epoch. */
+  startedAt: number;
+  /** The scheme of container IDs. */
+  runtimeName: string;
+  sandbox?: Sandbox;
+  /** How many init containers, sidecars included, have let the next container start. */
+  initialized: number;
+  containers: ContainerFacts[];
+  /** Why the pod fails, whatever its exit codes. */
+  failure?: Rejection & { rejected?: boolean };
+}
+
+/** The status manager, as pod workers see it. */
+export interface StatusReporter {
+  /** Must not block. Facts that change nothing publish nothing. */
+  report(facts: PodFacts): void;
+  /** If a policy has withdrawn the pod's readiness, resolves once every sink has been told. Otherwise, at once. */
+  withdrawal(uid: string): Promise<void>;
+  /** The pod is gone. Sinks still get its last status, and are then told to forget it. */
+  forget(uid: string): void;
+}

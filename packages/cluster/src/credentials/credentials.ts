@@ -1,0 +1,128 @@
+import { readFile } from 'node:fs/promises';
+import type { OutgoingHttpHeaders } from 'node:http';
+import { createSecureContext } from 'node:tls';
+import { messageOf, withDeadline } from '@podwright/contracts';
+import type { Route } from '../api/dial';
+import type { Scope } from '../scope';
+import { askAuthProvider } from './auth-provider';
+import { runExecPlugin, type Grant } from './exec-plugin';
+import { badKubeconfig, parseKubeconfig, type Context, type UserEntry } from './kubeconfig';
+import { proxyFor } from './proxy';
+
+const REREAD_MS = 10_000;
+const GRANT_TIMEOUT_MS = 60_000;
+
+export interface Access {
+  /** The same object for as long as connections made by it may be kept. */
+  route: Route;
+  headers: OutgoingHttpHeaders;
+}
+
+export interface Credentials {
+  current(): Promise<Access>;
+  /** Has the files read again before the next request. After a refusal, a plugin is asked again too. */
+  doubt(why: 'unreachable' | 'refused'): void;
+}
+
+/** A kubeconfig with the files that it names. */
+interface Material extends Context {
+  text: string;
+  proxy?: URL;
+  ca?: string;
+  cert?: string;
+  key?: string;
+  token?: string;
+}
+
+/** Rejects with `invalid-config` if the files are of no use now. Later, the last good ones outlive a bad rotation. */
+export async function openCredentials(file: string, { clock, log, signal }: Scope): Promise<Credentials> {
+  let material = await readMaterial(file);
+  let readAt = clock.monotonic();
+  let grant: Grant | undefined;
+  let routed: { id: string; route: Route } | undefined;
+  let pending: Promise<Access> | undefined;
+
+  async function reread(): Promise<void> {
+    readAt = clock.monotonic();
+    try {
+      const next = await readMaterial(file, material);
+      if (next.text !== material.text) grant = undefined;
+      material = next;
+    } catch (error) {
+      log.warn('Keeping the credentials that were read before', { error: messageOf(error) });
+    }
+  }
+
+  async function renewGrant(): Promise<void> {
+    const { cluster, ca, user } = material;
+    const { exec, 'auth-provider': provider } = user;
+    const deadline = { clock, signal, ms: GRANT_TIMEOUT_MS, what: "The kubeconfig's credential plugin" };
+    if (exec) grant = await withDeadline(deadline, (signal) => runExecPlugin({ exec, cluster, ca, signal }));
+    else if (provider) grant = await withDeadline(deadline, () => askAuthProvider(provider));
+  }
+
+  async function access(): Promise<Access> {
+    if (clock.monotonic() - readAt >= REREAD_MS) await reread();
+    const { server, proxy, ca, cluster, user } = material;
+    // As with kubectl, no credential is sent in the clear.
+    const secure = server.protocol === 'https:';
+    if (secure && !material.token && (!grant || grant.expiresAt <= clock.now())) await renewGrant();
+    const { cert, key } = grant?.cert ? grant : material;
+    const serverName = cluster['tls-server-name'];
+    const verify = !cluster['insecure-skip-tls-verify'];
+    const id = [server, proxy, ca, cert, key, serverName, verify].join('\n');
+    if (routed?.id !== id) {
+      const tls = secure ? { context: createSecureContext({ ca, cert, key }), serverName, verify } : undefined;
+      routed = { id, route: { server, proxy, tls } };
+    }
+    return { route: routed.route, headers: secure ? headersFor(user, material.token ?? grant?.token) : {} };
+  }
+
+  return {
+    current: () => (pending ??= access().finally(() => (pending = undefined))),
+    doubt(why) {
+      readAt = -Infinity;
+      if (why === 'refused') grant = undefined;
+    },
+  };
+}
+
+async function readMaterial(file: string, before?: Material): Promise<Material> {
+  const read = (path: string): Promise<string> =>
+    readFile(path, 'utf8').catch((error: unknown) => Promise.reject(badKubeconfig(file, messageOf(error))));
+  const pem = async (data?: string, path?: string): Promise<string | undefined> =>
+    data ? Buffer.from(String(data), 'base64').toString() : path ? read(path) : undefined;
+
+  const text = await read(file);
+  const { server, cluster, user } = before?.text === text ? before : parseKubeconfig(text, file);
+  const [ca, cert, key, token] = await Promise.all([
+    pem(cluster['certificate-authority-data'], cluster['certificate-authority']),
+    pem(user['client-certificate-data'], user['client-certificate']),
+    pem(user['client-key-data'], user['client-key']),
+    user.tokenFile ? read(user.tokenFile).then((content) => content.trim()) : user.token || undefined,
+  ]);
+  if (ca === '' || cert === '' || key === '' || token === '')
+    throw badKubeconfig(file, 'a file that it names is empty');
+  if (cert && !key) throw badKubeconfig(file, 'the user has a client certificate and no client-key');
+  try {
+    if (cert !== before?.cert || key !== before?.key) createSecureContext({ ca, cert, key });
+  } catch (error) {
+    throw badKubeconfig(file, `the client certificate and key cannot be used (${messageOf(error)})`);
+  }
+  const proxy = proxyFor(server, cluster['proxy-url'], process.env);
+  return { text, server, cluster, user, proxy, ca, cert, key, token };
+}
+
+function headersFor(user: UserEntry, token: string | undefined): OutgoingHttpHeaders {
+  const basic = user.username && `Basic ${Buffer.from(`${user.username}:${user.password ?? ''}`).toString('base64')}`;
+  const headers: [string, string | string[] | undefined][] = [
+    ['authorization', token ? `Bearer ${token}` : basic],
+    ['impersonate-user', user.as],
+    ['impersonate-uid', user['as-uid']],
+    ['impersonate-group', user['as-groups']],
+  ];
+  for (const [name, values] of Object.entries(user['as-user-extra'] ?? {})) {
+    headers.push([`impersonate-extra-${encodeURIComponent(name)}`, values]);
+  }
+  return Object.fromEntries(headers.filter(([, value]) => value?.length));
+}

@@ -1,0 +1,47 @@
+import { onAbort, type ObjectSource, type PodDirectory, type Timestamp } from '@podwright/contracts';
+import type { Api } from '../api/client';
+import { pathIn } from '../api/paths';
+import type { Scope } from '../scope';
+import { createServiceIndex } from './services';
+import { createSharedWatches } from './shared-watches';
+
+const RESOURCES = { ConfigMap: 'configmaps', Secret: 'secrets' };
+
+export function createObjectSource(api: Api, scope: Scope, pods: PodDirectory): Required<ObjectSource> {
+  const watches = createSharedWatches(api, scope);
+  const servicesIn = createServiceIndex(api, scope);
+  const unfollow = pods.follow({
+    changed({ pod, stage }) {
+      if (stage === 'finished') watches.release(pod.metadata.uid);
+    },
+    removed: ({ pod }) => watches.release(pod.metadata.uid),
+  });
+  onAbort(scope.signal, unfollow);
+
+  return {
+    async get(kind, name, { metadata: { namespace, uid } }, signal) {
+      try {
+        // The collection decides the kind.
+        return (await watches.hold(uid, pathIn(namespace, RESOURCES[kind]), name).read(signal)) as never;
+      } finally {
+        if (pods.isGone(uid)) watches.release(uid);
+      }
+    },
+    follow(kind, name, pod, onChange, signal) {
+      if (signal.aborted) return;
+      // The same callback may follow several objects, each until its own signal.
+      const holder = (): void => onChange();
+      watches.hold(holder, pathIn(pod.metadata.namespace, RESOURCES[kind]), name);
+      onAbort(signal, () => watches.release(holder));
+    },
+    services: (pod, signal) => servicesIn(pod.metadata.namespace, signal),
+    async token({ audience, expirationSeconds }, { metadata: { namespace, name, uid }, spec }, signal) {
+      const path = `${pathIn(namespace, 'serviceaccounts', spec.serviceAccountName || 'default')}/token`;
+      const boundObjectRef = { apiVersion: 'v1', kind: 'Pod', name, uid };
+      const body = { spec: { audiences: audience ? [audience] : [], expirationSeconds, boundObjectRef } };
+      type Granted = { status: { token: string; expirationTimestamp: Timestamp } };
+      const { status } = await api.request<Granted>('POST', path, { body, signal });
+      return { token: status.token, expiresAt: Date.parse(status.expirationTimestamp) };
+    },
+  };
+}

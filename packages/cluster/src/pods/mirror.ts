@@ -1,0 +1,52 @@
+import type { ObjectMeta, Pod, PodManifest, PodView } from '@podwright/contracts';
+import { stableUid } from '@podwright/pod-model';
+
+const SOURCE = 'kubernetes.io/config.source';
+const HASH = 'kubernetes.io/config.hash';
+const MIRROR = 'kubernetes.io/config.mirror';
+
+export function isMirror({ metadata }: Pod): boolean {
+  return metadata.annotations?.[MIRROR] !== undefined;
+}
+
+/** The UID of the pod that a mirror stands for. */
+export function mirroredUid({ metadata }: Pod): string {
+  return metadata.annotations?.[HASH] ?? metadata.annotations?.[MIRROR] ?? '';
+}
+
+/** A static pod's hash follows its file. A pod of another source may change under one UID, so it gets a hash here. */
+function contentHash({ metadata: { uid, labels, annotations }, spec }: Pod): string {
+  return annotations?.[HASH] ?? stableUid(JSON.stringify([uid, labels, annotations, spec]));
+}
+
+export function isCurrentMirror(mirror: Pod, { pod }: PodView): boolean {
+  return !mirror.metadata.deletionTimestamp && mirror.metadata.annotations?.[MIRROR] === contentHash(pod);
+}
+
+/**
+ * Which of the local pods of one name its mirror should stand for. A replaced pod keeps the mirror while it stops,
+ * and none is made for a pod that is on its way out.
+ */
+export function chooseMirrored(views: PodView[], mirror: Pod | undefined): PodView | undefined {
+  const shown = mirror && views.find(({ pod }) => pod.metadata.uid === mirroredUid(mirror));
+  if (shown && shown.stage !== 'finished') return shown;
+  const staying = views.filter(({ stage, pod }) => stage !== 'terminating' && !pod.metadata.deletionTimestamp);
+  return staying.findLast(({ stage }) => stage === 'active') ?? shown ?? staying.at(-1);
+}
+
+/** NodeRestriction takes a mirror pod only if it is bound to its node, and owned by it. */
+export function mirrorOf({ pod, source }: PodView, node: ObjectMeta): PodManifest {
+  const { name, namespace, uid, labels, annotations } = pod.metadata;
+  return {
+    apiVersion: 'v1',
+    kind: 'Pod',
+    metadata: {
+      name,
+      namespace,
+      labels,
+      annotations: { [SOURCE]: source, ...annotations, [HASH]: uid, [MIRROR]: contentHash(pod) },
+      ownerReferences: [{ apiVersion: 'v1', kind: 'Node', name: node.name, uid: node.uid ?? '', controller: true }],
+    },
+    spec: { ...pod.spec, nodeName: node.name },
+  };
+}

@@ -1,0 +1,46 @@
+import type { PodStatus } from '@podwright/contracts';
+import { hasEnded } from '@podwright/pod-model';
+import { patchConditions, patchFields, replaceList, unlessEmpty, type Patch } from '../api/merge-patch';
+
+const REMOVABLE_CONDITIONS = [
+  'PodReadyToStartContainers',
+  'Initialized',
+  'ContainersReady',
+  'Ready',
+  'PodResizePending',
+  'PodResizeInProgress',
+];
+
+/** The conditions that a node writes. `PodScheduled` is the scheduler's first, so it is never taken away. */
+export const NODE_CONDITIONS = [...REMOVABLE_CONDITIONS, 'PodScheduled'];
+
+const REMOVABLE_FIELDS = [
+  'reason',
+  'message',
+  'hostIP',
+  'podIP',
+  'initContainerStatuses',
+  'containerStatuses',
+  'ephemeralContainerStatuses',
+];
+
+/** The least that turns the API server's status into the agent's, and leaves alone what others own. */
+export function statusPatch(current: PodStatus = {}, wanted: PodStatus): Patch | undefined {
+  const { conditions, podIPs, hostIPs, ...fields } = wanted;
+  const settled: PodStatus = {
+    // Controllers have acted on a final phase, and the API server refuses a change of class.
+    phase: hasEnded(current) ? current.phase : wanted.phase,
+    qosClass: current.qosClass ?? wanted.qosClass,
+    observedGeneration: Math.max(current.observedGeneration ?? 0, wanted.observedGeneration ?? 0) || undefined,
+  };
+  return unlessEmpty({
+    ...patchFields(current, { ...fields, ...settled }, REMOVABLE_FIELDS),
+    conditions: patchConditions(current.conditions, conditions, REMOVABLE_CONDITIONS),
+    podIPs: replaceList(current.podIPs, podIPs ?? listOf(wanted.podIP)),
+    hostIPs: replaceList(current.hostIPs, hostIPs ?? listOf(wanted.hostIP)),
+  });
+}
+
+function listOf(ip: string | undefined): { ip: string }[] {
+  return ip ? [{ ip }] : [];
+}

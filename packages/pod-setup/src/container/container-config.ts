@@ -1,0 +1,89 @@
+import { posix } from 'node:path';
+import { PodwrightError, type ContainerConfig, type ContainerRequest, type Mount } from '@podwright/contracts';
+import { containerHash, DEFAULT_GRACE_SECONDS } from '@podwright/pod-model';
+import { writeWithMode } from '../machine/files';
+import { hostsOf } from '../sandbox/hosts-file';
+import type { PodVolumes } from '../volumes/pod-volumes';
+import { volumeMounts } from '../volumes/volume-mounts';
+import type { Workshop } from '../workshop';
+import { environmentOf } from './environment';
+import { containerResources } from './resources';
+import { containerSecurity } from './security';
+import { makeTerminationFile } from './termination-message';
+
+/** What is kept of a pod from `prepare` to `release`. */
+export interface PreparedPod {
+  volumes: PodVolumes;
+  /** The text that its hosts file was last given. */
+  hosts?: string;
+}
+
+export async function containerConfig(
+  workshop: Workshop,
+  request: ContainerRequest,
+  prepared: PreparedPod,
+): Promise<ContainerConfig> {
+  const { pod, container, sandbox, attempt, image } = request;
+  const { capabilities } = workshop.runtime;
+  const security = capabilities.securityContext ? containerSecurity(workshop, request) : {};
+  const { variables, expand } = await environmentOf(workshop, request);
+  const mounts = capabilities.mounts
+    ? await Promise.all([
+        volumeMounts(workshop, { ...request, volumes: prepared.volumes, variables }),
+        managedMounts(workshop, request, prepared),
+      ])
+    : [];
+  return {
+    sandbox,
+    name: container.name,
+    attempt,
+    hash: containerHash(container),
+    image: container.image ?? '',
+    imageId: image?.id,
+    command: container.command?.map(expand) ?? [],
+    args: container.args?.map(expand) ?? [],
+    env: Object.fromEntries(variables),
+    workingDir: container.workingDir || undefined,
+    mounts: mounts.flat(),
+    resources: capabilities.resourceLimits ? containerResources(pod, container, workshop.options) : {},
+    security,
+    pidTarget: await pidTarget(workshop, request),
+    spec: container,
+    gracePeriodSeconds: pod.spec.terminationGracePeriodSeconds ?? DEFAULT_GRACE_SECONDS,
+  };
+}
+
+/** The hosts file and the termination message file, unless the container mounts something of its own there. */
+async function managedMounts(workshop: Workshop, request: ContainerRequest, prepared: PreparedPod): Promise<Mount[]> {
+  const { pod, container, podIps } = request;
+  const taken = container.volumeMounts?.map(({ mountPath }) => posix.resolve('/', mountPath)) ?? [];
+  const mount = async (path: string, make: () => Promise<string>): Promise<Mount[]> => {
+    const containerPath = posix.resolve('/', path);
+    return taken.includes(containerPath) ? [] : [{ hostPath: await make(), containerPath, readOnly: false }];
+  };
+  const makeHostsFile = async (): Promise<string> => {
+    const path = workshop.layout.hostsFile(pod.metadata.uid);
+    const hosts = await hostsOf(pod, podIps, workshop.options);
+    // A write empties it for a moment, under the pod's running containers.
+    if (hosts !== prepared.hosts) await writeWithMode(path, hosts, 0o644);
+    prepared.hosts = hosts;
+    return path;
+  };
+  const mounts = await Promise.all([
+    workshop.runtime.capabilities.podNetwork ? mount('/etc/hosts', makeHostsFile) : [],
+    mount(container.terminationMessagePath || '/dev/termination-log', () =>
+      makeTerminationFile(workshop.layout, request),
+    ),
+  ]);
+  return mounts.flat();
+}
+
+async function pidTarget({ runtime }: Workshop, request: ContainerRequest): Promise<string | undefined> {
+  const { pod, container, sandbox, signal } = request;
+  const name = container.targetContainerName;
+  if (!name || sandbox.namespaces.pid !== 'container') return undefined;
+  const [observed] = await runtime.list({ uid: pod.metadata.uid, signal });
+  const target = observed?.instances.find((instance) => instance.name === name && instance.state === 'running');
+  if (target) return target.id;
+  throw new PodwrightError('not-found', `targetContainerName: the container ${name} is not running`);
+}

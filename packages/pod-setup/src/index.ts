@@ -1,0 +1,5 @@
+export { createPodSetup } from './create-pod-setup';
+export type { CgroupOptions, PodSetupOptions } from './options';
+export { podSetup } from './plugin';
+export { checkSupport } from './support/check-support';
+export type { Support, SupportOptions } from './support/findings';

@@ -1,0 +1,16 @@
+import type { Plugin } from '@podwright/contracts';
+import { createPodSetup } from './create-pod-setup';
+import type { PodSetupOptions } from './options';
+import { forbiddenSysctls } from './sandbox/sysctls';
+
+/** Supplies the pod setup. Like the kubelet, it rejects a pod with a forbidden sysctl outright. */
+export function podSetup(options: PodSetupOptions = {}): Plugin {
+  return {
+    name: 'pod-setup',
+    setup: (context) => createPodSetup(context, options),
+    admit(soFar, { pod }) {
+      const [forbidden] = forbiddenSysctls(pod, options.allowedUnsafeSysctls);
+      return soFar ?? (forbidden && { reason: 'SysctlForbidden', message: forbidden.message });
+    },
+  };
+}

@@ -1,0 +1,93 @@
+import {
+  messageOf,
+  PodwrightError,
+  systemClock,
+  withDeadline,
+  type Clock,
+  type Plugin,
+  type RunScope,
+  type Runtime,
+  type RuntimeInfo,
+} from '@podwright/contracts';
+import { watch } from './events/watch';
+import { createStreams, exec } from './exec';
+import { createImages } from './images';
+import { createInventory } from './inventory';
+import { createLifecycle } from './lifecycle';
+import { readLogs } from './logs/read';
+import { claimForRun } from './run-scope';
+import { createClient, type CriClient } from './wire/client';
+import { DEFAULT_ENDPOINT, socketOf } from './wire/endpoint';
+
+export interface CriRuntimeOptions {
+  /** A `unix://` URL or a path. By default, containerd's usual socket. */
+  endpoint?: string;
+  scope?: RunScope;
+  /** Where log shippers find a link to each container's log. `/var/log/containers` by default, and none for a run. */
+  logLinkDirectory?: string;
+  clock?: Clock;
+}
+
+const CLAIM_TIMEOUT_MS = 120_000;
+
+async function describe(client: CriClient, signal: AbortSignal): Promise<RuntimeInfo> {
+  const [{ runtimeName: name, runtimeVersion: version }, { status }] = await Promise.all([
+    client.call('Version', {}, signal),
+    client.call('Status', {}, signal),
+  ]);
+  const problemWith = (type: string): string | undefined => {
+    const condition = status?.conditions.find((each) => each.type === type);
+    return condition?.status ? undefined : condition?.message || condition?.reason || `it does not report ${type}`;
+  };
+  const problem = problemWith('RuntimeReady');
+  if (problem) throw new PodwrightError('unavailable', `${name} is not ready: ${problem}`);
+  return { name, version, networkProblem: problemWith('NetworkReady') };
+}
+
+/** Runs pods on containerd, or on any other runtime that serves CRI v1. It connects on first use. */
+export function criRuntime(options: CriRuntimeOptions = {}): Plugin & { runtime: Runtime } {
+  const { endpoint = DEFAULT_ENDPOINT, scope, clock = systemClock } = options;
+  const { logLinkDirectory = scope ? undefined : '/var/log/containers' } = options;
+  const socket = socketOf(endpoint);
+  const client = createClient(socket);
+  const inventory = createInventory({ client, clock, scope });
+  const context = { client, inventory, clock, scope };
+
+  const runtime: Runtime = {
+    capabilities: {
+      mounts: true,
+      podNetwork: true,
+      securityContext: true,
+      resourceLimits: true,
+      killsTimedOutExec: true,
+      outlivesAgent: true,
+    },
+    info: (signal) => describe(client, signal),
+    list: (listOptions) => inventory.list(listOptions),
+    watch: (onChange, signal) => void watch(context, onChange, signal),
+    ...createLifecycle(context, logLinkDirectory),
+    exec: (containerId, cmd, execOptions) => exec(context, { containerId, cmd, ...execOptions }),
+    images: createImages(client),
+    streams: createStreams(context),
+    logs: (id, logOptions) => readLogs(context, id, logOptions),
+    async reopenLog(containerId, signal) {
+      await client.call('ReopenContainerLog', { containerId }, signal);
+    },
+    async setPodCidr(podCidr, signal) {
+      await client.call('UpdateRuntimeConfig', { runtimeConfig: { networkConfig: { podCidr } } }, signal);
+    },
+  };
+
+  return {
+    name: 'cri-runtime',
+    runtime,
+    async start({ log, signal }) {
+      if (!scope) return;
+      const onLeftover = (pod: string, error: unknown): void =>
+        log.warn('Could not remove a pod that an earlier run left behind', { pod, error: messageOf(error) });
+      const deadline = { clock, ms: CLAIM_TIMEOUT_MS, signal, what: `Checking the runtime at ${socket}` };
+      await withDeadline(deadline, (inner) => claimForRun({ client, socket, scope, signal: inner, onLeftover }));
+    },
+    stop: () => client.close(),
+  };
+}

@@ -1,0 +1,56 @@
+import { setMaxListeners } from 'node:events';
+import { hasCode, onAbort, retryDelay, sleep, withDeadline } from '@podwright/contracts';
+import type { Context } from '../context';
+import { followContainerdEvents } from './containerd-events';
+import { followCriEvents } from './cri-events';
+import { followByListing } from './listing';
+import type { EventSource, OnChange } from './source';
+
+const ANSWER_TIMEOUT_MS = 10_000;
+const MAX_RETRY_DELAY_MS = 500;
+
+function sourcesFor(runtimeName: string, runtimeVersion: string): EventSource[] {
+  if (runtimeName !== 'containerd') return [followCriEvents, followByListing];
+  // 1.6 has no CRI events, and 1.7 gives each of them to just one of its subscribers.
+  const isOld = /^v?1\./.test(runtimeVersion);
+  return [...(isOld ? [] : [followCriEvents]), followContainerdEvents, followByListing];
+}
+
+/** Follows the best source that the daemon has, until the connection is lost. */
+async function follow(context: Context, onChange: OnChange, signal: AbortSignal): Promise<void> {
+  const { client, clock } = context;
+  const askVersion = (): Promise<{ runtimeName: string; runtimeVersion: string }> =>
+    withDeadline({ clock, ms: ANSWER_TIMEOUT_MS, signal, what: 'The runtime' }, (inner) =>
+      client.call('Version', {}, inner),
+    );
+  const { runtimeName, runtimeVersion } = await askVersion();
+  for (const source of sourcesFor(runtimeName, runtimeVersion)) {
+    const following = source(context, onChange, signal).catch((error: unknown) => {
+      if (!hasCode(error, 'unsupported')) throw error;
+    });
+    // A stream does not say when it is open, but it is by the time a later call is answered. A look at everything then
+    // covers what happened while nobody listened.
+    await Promise.all([following, askVersion().then(() => onChange())]);
+  }
+}
+
+/** Never rejects. Each new connection chooses its source anew, since the daemon may have been upgraded. */
+export async function watch(context: Context, listener: OnChange, signal: AbortSignal): Promise<void> {
+  const { clock } = context;
+  const onChange: OnChange = (uid) => {
+    if (!signal.aborted) listener(uid);
+  };
+  for (let failures = 1; !signal.aborted; failures++) {
+    const began = clock.monotonic();
+    const connection = new AbortController();
+    // Each event that is being looked into listens to it.
+    setMaxListeners(0, connection.signal);
+    const unlisten = onAbort(signal, () => connection.abort());
+    // The agent's health check reports a daemon that is down.
+    await follow(context, onChange, connection.signal).catch(() => {});
+    connection.abort();
+    unlisten();
+    if (clock.monotonic() - began > MAX_RETRY_DELAY_MS) failures = 1;
+    await sleep(clock, retryDelay(failures, MAX_RETRY_DELAY_MS), signal).catch(() => {});
+  }
+}

@@ -1,0 +1,39 @@
+import { PodwrightError, withDeadline, type ExecResult, type ProxiedStreams } from '@podwright/contracts';
+import type { Context } from './context';
+
+const MAX_OUTPUT_BYTES = 64 * 1024;
+
+export async function exec(
+  { client, clock }: Context,
+  request: { containerId: string; cmd: string[]; timeoutMs?: number; signal: AbortSignal },
+): Promise<ExecResult> {
+  const { containerId, cmd, timeoutMs, signal } = request;
+  // The runtime kills the command at its own timeout, in whole seconds, even if the agent has died by then.
+  const timeout = timeoutMs === undefined ? 0 : Math.max(1, Math.ceil(timeoutMs / 1000));
+  const run = async (inner: AbortSignal): Promise<ExecResult> => {
+    const { stdout, stderr, exitCode } = await client.call('ExecSync', { containerId, cmd, timeout }, inner);
+    const length = Math.min(stdout.length + stderr.length, MAX_OUTPUT_BYTES);
+    return { exitCode, output: Buffer.concat([stdout, stderr], length).toString() };
+  };
+  if (timeoutMs === undefined) return run(signal);
+  return withDeadline({ clock, ms: timeoutMs, signal, what: 'The command' }, run);
+}
+
+export function createStreams({ client }: Context): ProxiedStreams {
+  async function urlOf(reply: Promise<{ url: string }>): Promise<URL> {
+    const { url } = await reply;
+    if (URL.canParse(url)) return new URL(url);
+    const fix = 'Configure its streaming server with an address.';
+    throw new PodwrightError('operation-failed', `The runtime gave no absolute URL to stream from. ${fix}`);
+  }
+
+  return {
+    kind: 'proxied',
+    // A terminal has one output, and the runtime refuses a request for two.
+    exec: (containerId, cmd, request, signal) =>
+      urlOf(client.call('Exec', { containerId, cmd, ...request, stderr: request.stderr && !request.tty }, signal)),
+    attach: (containerId, request, signal) =>
+      urlOf(client.call('Attach', { containerId, ...request, stderr: request.stderr && !request.tty }, signal)),
+    portForward: (podSandboxId, port, signal) => urlOf(client.call('PortForward', { podSandboxId, port }, signal)),
+  };
+}

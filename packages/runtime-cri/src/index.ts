@@ -1,0 +1,1 @@
+export { criRuntime, type CriRuntimeOptions } from './cri-runtime';

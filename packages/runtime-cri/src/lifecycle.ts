@@ -1,0 +1,93 @@
+import { mkdir } from 'node:fs/promises';
+import { join } from 'node:path';
+import { hasCode, messageOf, PodwrightError, retryDelay, sleep, type Runtime } from '@podwright/contracts';
+import type { Context } from './context';
+import { linkLog, removeLogs } from './logs/files';
+import { toContainerConfig, toSandboxConfig } from './requests';
+import { unlessGone } from './wire/errors';
+
+type Lifecycle = Pick<
+  Runtime,
+  `${'create' | 'stop' | 'remove'}Sandbox` | `${'create' | 'start' | 'stop' | 'remove'}Container`
+>;
+
+const MAX_BUSY_RETRIES = 8;
+
+async function makeLogFolder(path: string): Promise<void> {
+  await mkdir(path, { recursive: true, mode: 0o755 }).catch((cause: unknown) => {
+    throw new PodwrightError('operation-failed', `Cannot make the log folder ${path}: ${messageOf(cause)}`, { cause });
+  });
+}
+
+/** Making, stopping and removing. `linkDirectory` gets the links to log files that log shippers look for. */
+export function createLifecycle({ client, inventory, clock, scope }: Context, linkDirectory?: string): Lifecycle {
+  /** The runtime refuses to remove a container that another call is starting or removing, which soon passes. */
+  async function remove(call: () => Promise<unknown>, signal: AbortSignal): Promise<void> {
+    for (let failures = 1; ; failures++) {
+      try {
+        await call().catch(unlessGone);
+        return;
+      } catch (error) {
+        if (!hasCode(error, 'conflict') || failures > MAX_BUSY_RETRIES) throw error;
+        await sleep(clock, retryDelay(failures, 1000), signal);
+      }
+    }
+  }
+
+  async function dropContainer(id: string): Promise<void> {
+    const status = inventory.recall(id);
+    inventory.forget(id);
+    if (status) await removeLogs(status, linkDirectory);
+  }
+
+  return {
+    async createSandbox(config, signal) {
+      if (config.logDirectory) await makeLogFolder(config.logDirectory);
+      return (await client.call('RunPodSandbox', { config: toSandboxConfig(config, scope) }, signal)).podSandboxId;
+    },
+    async stopSandbox(podSandboxId, signal) {
+      await client.call('StopPodSandbox', { podSandboxId }, signal).catch(unlessGone);
+    },
+    async removeSandbox(podSandboxId, signal) {
+      await remove(() => client.call('RemovePodSandbox', { podSandboxId }, signal), signal);
+      inventory.forget(podSandboxId);
+      await Promise.all(inventory.containersIn(podSandboxId).map(dropContainer));
+    },
+
+    async createContainer(podSandboxId, config, signal) {
+      const { sandbox } = config;
+      if (sandbox.logDirectory) await makeLogFolder(join(sandbox.logDirectory, config.name));
+      const request = {
+        podSandboxId,
+        config: toContainerConfig(config, scope),
+        sandboxConfig: toSandboxConfig(sandbox, scope),
+      };
+      return (await client.call('CreateContainer', request, signal)).containerId;
+    },
+    async startContainer(containerId, signal) {
+      await client.call('StartContainer', { containerId }, signal).catch(async (error: unknown) => {
+        // A missing image layer or mount is "not found" too, and must not read as a missing container.
+        const exists = hasCode(error, 'not-found') && (await inventory.inspect(containerId, signal));
+        throw exists ? new PodwrightError('operation-failed', messageOf(error), { cause: error }) : error;
+      });
+      // The list that follows a start would ask for this status anyway. It has started, whatever becomes of the call.
+      const status = await inventory.inspect(containerId, signal).catch(() => undefined);
+      if (status && linkDirectory) await linkLog(status, linkDirectory);
+    },
+    async stopContainer(containerId, { graceMs, signal }) {
+      inventory.expectKill(containerId);
+      const stop = (timeout: number): Promise<unknown> =>
+        client.call('StopContainer', { containerId, timeout }, signal).catch(unlessGone);
+      // CRI counts whole seconds. A second call, whose failure the first one covers, kills on time.
+      const timeout = Math.ceil(Math.max(0, graceMs) / 1000);
+      const cancel = graceMs % 1000 > 0 ? clock.after(graceMs, () => void stop(0).catch(() => {})) : undefined;
+      await stop(timeout).finally(cancel);
+    },
+    async removeContainer(containerId, signal) {
+      // Once it is gone, nothing says where its log is.
+      if (!inventory.recall(containerId)) await inventory.inspect(containerId, signal).catch(unlessGone);
+      await remove(() => client.call('RemoveContainer', { containerId }, signal), signal);
+      await dropContainer(containerId);
+    },
+  };
+}

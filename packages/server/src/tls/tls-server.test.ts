@@ -1,0 +1,81 @@
+import { X509Certificate } from 'node:crypto';
+import { once } from 'node:events';
+import { readFileSync, statSync } from 'node:fs';
+import { connect } from 'node:tls';
+import { expect, it } from 'vitest';
+import { certificate, folder, startServer } from '../server.test-kit';
+
+async function served(port: number, options = {}) {
+  const socket = connect({ host: '127.0.0.1', port, rejectUnauthorized: false, ...options });
+  await once(socket, 'secureConnect');
+  const peer = socket.getPeerX509Certificate()!;
+  socket.destroy();
+  return peer;
+}
+
+it('signs a certificate for the node when it is given none, and keeps it across starts', async () => {
+  const certDirectory = `${folder().path}/pki`;
+  const first = await startServer({ tls: { certDirectory } });
+  const ca = readFileSync(`${certDirectory}/kubelet.crt`);
+  const peer = await served(first.port, { ca, rejectUnauthorized: true });
+  expect(peer.subject).toMatch(/^CN=node-1@\d+$/);
+  expect(peer.subjectAltName).toBe('DNS:node-1, IP Address:127.0.0.1, IP Address:FD00:0:0:0:0:0:0:7');
+  expect(statSync(`${certDirectory}/kubelet.key`).mode & 0o777).toBe(0o600);
+  const second = await startServer({ tls: { certDirectory } });
+  expect((await served(second.port)).fingerprint).toBe(peer.fingerprint);
+});
+
+it('writes dates on both sides of 2050', () => {
+  const { cert } = certificate({ notBefore: Date.UTC(2049, 11, 31), notAfter: Date.UTC(2050, 0, 2) });
+  expect(new X509Certificate(cert)).toMatchObject({
+    validFrom: 'Dec 31 00:00:00 2049 GMT',
+    validTo: 'Jan  2 00:00:00 2050 GMT',
+  });
+});
+
+it('serves a rotated pair at once, and the old one while only half is written', async () => {
+  const { write } = folder();
+  const [old, fresh] = ['old', 'the new one'].map((commonName) => certificate({ purpose: 'server', commonName }));
+  const { port, warnings } = await startServer({
+    tls: { certFile: write('crt', old.cert), keyFile: write('key', old.key) },
+  });
+  write('crt', fresh.cert);
+  expect((await served(port)).subject).toBe('CN=old');
+  expect(warnings).toEqual(['Keeping the earlier TLS files']);
+  write('key', `${fresh.key}\n`);
+  expect((await served(port)).subject).toBe('CN=the new one');
+});
+
+it('follows a rotated client CA, and keeps the old one over an empty file', async () => {
+  const { write } = folder();
+  const [old, fresh] = ['old', 'the new one'].map((commonName) => certificate({ purpose: 'authority', commonName }));
+  const { get } = await startServer({ authentication: { clientCaFile: write('ca', old.cert) } });
+  const statuses = () =>
+    Promise.all([old, fresh].map(async (issuer) => (await get('/pods', certificate({ issuer }))).status));
+  write('ca', '');
+  expect(await statuses()).toEqual([200, 401]);
+  write('ca', fresh.cert);
+  expect(await statuses()).toEqual([401, 200]);
+});
+
+it('refuses a TLS version below its minimum', async () => {
+  const { port } = await startServer({ tls: { minVersion: 'TLSv1.3' } });
+  await expect(served(port, { maxVersion: 'TLSv1.2' })).rejects.toThrow(/protocol version/);
+});
+
+it('does not start on files that it cannot use, and names them', async () => {
+  const { write, path } = folder();
+  const certFile = write('crt', certificate({}).cert);
+  const keyFile = write('key', certificate({}).key);
+  for (const [setting, message] of [
+    [{ tls: { certFile } }, /go together/],
+    [{ tls: { certFile, keyFile } }, /crt, .*key: .*mismatch/],
+    [{ tls: { certFile, keyFile: `${path}/none` } }, /ENOENT/],
+    [{ authentication: { clientCaFile: keyFile } }, /holds no certificate/],
+  ] as const) {
+    await expect(startServer(setting)).rejects.toMatchObject({
+      code: 'invalid-config',
+      message: expect.stringMatching(message),
+    });
+  }
+});

@@ -1,4 +1,18 @@
-import { defineConfig } from 'tsup';
+import { defineConfig, type Options } from 'tsup';
+
+/**
+ * dockerode loads an SSH client, gRPC and tar packing as it starts, for remote daemons and image builds. Podwright does
+ * neither, and the SSH client has native parts that cannot be bundled.
+ */
+const slimDockerode: NonNullable<Options['esbuildPlugins']>[number] = {
+  name: 'slim-dockerode',
+  setup(build) {
+    build.onResolve({ filter: /^(\.\/(ssh|session|buildkit)|tar-fs|@balena\/dockerignore)$/ }, ({ importer, path }) =>
+      /node_modules\/(dockerode|docker-modem)\//.test(importer) ? { path, namespace: 'left-out' } : undefined,
+    );
+    build.onLoad({ filter: /./, namespace: 'left-out' }, () => ({ contents: 'module.exports = {};' }));
+  },
+};
 
 /** The `podwright` command, with every dependency inside. Each `import()` becomes a chunk that loads on first use. */
 export default defineConfig({
@@ -10,6 +24,7 @@ export default defineConfig({
   minify: true,
   silent: true,
   removeNodeProtocol: false,
+  esbuildPlugins: [slimDockerode],
   noExternal: [/^(?!node:)/],
   // Bundled CommonJS dependencies call `require` for Node's own modules.
   banner: {

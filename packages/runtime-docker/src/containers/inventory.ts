@@ -1,0 +1,93 @@
+import { PodwrightError, type ObservedPod } from '@podwright/contracts';
+import type { Engine } from '../engine/engine';
+import { ignoring } from '../engine/errors';
+import { madeBy, OWNER, POD_UID } from './labels';
+import { observe, type Known } from './observe';
+
+const INSPECTIONS_AT_ONCE = 6;
+
+/**
+ * One owner's containers. Every ID passes through here before it is acted on, so nobody else's container ever is.
+ * A listing costs one request, and one more for each container that has changed since it was last inspected.
+ */
+export interface Inventory {
+  readonly owner: string;
+  /** As last seen. Rejects with `not-found` for a container that is gone, or is someone else's. */
+  get(id: string, signal: AbortSignal): Promise<Known>;
+  /** As it is now. */
+  inspect(id: string, signal: AbortSignal): Promise<Known>;
+  /** Those that have these labels. */
+  find(labels: Record<string, string>, signal: AbortSignal): Promise<Known[]>;
+  pods(uid: string | undefined, signal: AbortSignal): Promise<ObservedPod[]>;
+  /** The container has changed, or with no ID any may have. Docker's listing can lag behind a call or an event. */
+  invalidate(id?: string): void;
+}
+
+export function createInventory(engine: Engine, owner: string): Inventory {
+  const slots = new Map<string, { known?: Known }>();
+
+  async function inspect(id: string, signal: AbortSignal): Promise<Known> {
+    const notFound = (): Error => new PodwrightError('not-found', `No such container: ${JSON.stringify(id)}`);
+    // Docker would also take a name or a prefix, and the ID goes into a URL.
+    if (!/^[\da-f]{64}$/.test(id)) throw notFound();
+    // If the container changes meanwhile, the slot is dropped and this answer is not kept.
+    const slot: { known?: Known } = {};
+    slots.set(id, slot);
+    try {
+      const details = await engine.call(signal, (docker, abortSignal) =>
+        docker.getContainer(id).inspect({ abortSignal }),
+      );
+      if (madeBy(details.Name, details.Config.Labels) !== owner) throw notFound();
+      return (slot.known = observe(details));
+    } catch (error) {
+      slots.delete(id);
+      throw error;
+    }
+  }
+
+  async function find(labels: Record<string, string>, signal: AbortSignal): Promise<Known[]> {
+    const label = Object.entries({ ...labels, [OWNER]: owner }).map((pair) => pair.join('='));
+    const listed = await engine.call(signal, (docker, abortSignal) =>
+      docker.listContainers({ all: true, filters: { label }, abortSignal }),
+    );
+    const queue = listed.filter(({ Names, Labels }) => Names?.some((name) => madeBy(name, Labels) === owner)).values();
+    const found: Known[] = [];
+    const work = async (): Promise<void> => {
+      for (const { Id, State } of queue) {
+        const kept = slots.get(Id)?.known;
+        const known = kept?.status === State ? kept : await inspect(Id, signal).catch(ignoring('not-found'));
+        if (known) found.push(known);
+      }
+    };
+    await Promise.all(Array.from({ length: INSPECTIONS_AT_ONCE }, work));
+    return found;
+  }
+
+  return {
+    owner,
+    inspect,
+    find,
+    get: async (id, signal) => slots.get(id)?.known ?? inspect(id, signal),
+    async pods(uid, signal) {
+      const found = await find(uid === undefined ? {} : { [POD_UID]: uid }, signal);
+      if (uid === undefined) {
+        const present = new Set(found.map(({ id }) => id));
+        for (const id of slots.keys()) if (!present.has(id)) slots.delete(id);
+      }
+      return groupByPod(found);
+    },
+    invalidate: (id) => (id === undefined ? slots.clear() : slots.delete(id)),
+  };
+}
+
+function groupByPod(containers: Known[]): ObservedPod[] {
+  const pods = new Map<string, ObservedPod>();
+  for (const { pod, sandbox, instance } of containers) {
+    if (!pod) continue;
+    const observed = pods.get(pod.uid) ?? { pod, sandboxes: [], instances: [] };
+    pods.set(pod.uid, observed);
+    if (sandbox) observed.sandboxes.push(sandbox);
+    if (instance) observed.instances.push(instance);
+  }
+  return [...pods.values()];
+}

@@ -1,0 +1,70 @@
+import { lstat, rm } from 'node:fs/promises';
+import { basename, dirname, resolve } from 'node:path';
+import { buffer } from 'node:stream/consumers';
+import { hasCode, PodwrightError } from '@podwright/contracts';
+import type { Parts } from '../parts';
+import { identifyTool } from './labels';
+
+const BLOCK = 512;
+const LONGEST_NAME = 100;
+
+/**
+ * Has the daemon remove a folder that this user cannot. No image need have an `rm`, and nothing runs: when Docker
+ * copies a file over a folder, it first removes the folder, and follows no link in doing so.
+ */
+export async function removeFolder(
+  { engine, inventory, lifecycle, pause }: Parts,
+  path: string,
+  signal: AbortSignal,
+): Promise<void> {
+  const folder = resolve(path);
+  const name = basename(folder);
+  if (dirname(folder) === '/' || Buffer.byteLength(name) > LONGEST_NAME) {
+    throw new PodwrightError('unsafe-path', `${folder} is not a pod's folder, and is left alone`);
+  }
+  const stats = await lstat(folder).catch((error: unknown) => {
+    if (!hasCode(error, 'ENOENT')) throw error;
+  });
+  if (stats?.isDirectory()) {
+    // Not recursive, so that whatever is mounted below the folder is out of the daemon's sight.
+    const BindOptions = { Propagation: 'rprivate', NonRecursive: true } as const;
+    const spec = {
+      Image: pause.name,
+      HostConfig: {
+        NetworkMode: 'none',
+        Mounts: [{ Type: 'bind' as const, Source: dirname(folder), Target: '/parent', BindOptions }],
+      },
+    };
+    const id = await pause.use(() => lifecycle.create(identifyTool(inventory.owner, 'remove'), spec, signal), signal);
+    try {
+      const query = { path: '/parent' };
+      await buffer(
+        await engine.open(
+          { method: 'PUT', path: `/containers/${id}/archive`, query, body: tarOfEmptyFile(name) },
+          signal,
+        ),
+      );
+    } finally {
+      await lifecycle.remove(id, signal);
+    }
+  }
+  await rm(folder, { force: true });
+}
+
+/** One header and the two empty blocks that end an archive. */
+function tarOfEmptyFile(name: string): Buffer {
+  const tar = Buffer.alloc(3 * BLOCK);
+  const field = (offset: number, digits: number, value: number): number =>
+    tar.write(value.toString(8).padStart(digits, '0'), offset);
+  tar.write(name);
+  field(100, 7, 0o600);
+  tar.write('0', 156);
+  // The checksum counts its own field as spaces.
+  tar.fill(' ', 148, 156);
+  field(
+    148,
+    7,
+    tar.reduce((sum, byte) => sum + byte, 0),
+  );
+  return tar;
+}

@@ -1,0 +1,40 @@
+import type { SandboxConfig } from '@podwright/contracts';
+import type { Parts } from '../parts';
+import { identify, SANDBOX } from './labels';
+import { writeResolvConf } from './resolv-conf';
+import { sandboxSpec } from './specs';
+
+// As on the kubelet: losing the pause container costs the whole pod, and frees next to nothing.
+const PAUSE_OOM_SCORE = -998;
+
+export async function createSandbox(parts: Parts, config: SandboxConfig, signal: AbortSignal): Promise<string> {
+  const { reach, inventory, lifecycle, pause } = parts;
+  const { pod, attempt, annotations, probePorts } = config;
+  const relays = config.namespaces.network === 'pod' && probePorts.length > 0 && (await reach.needsRelays(signal));
+  const relayedPorts = relays ? [...new Set(probePorts)] : [];
+  const identity = identify(inventory.owner, { kind: 'sandbox', pod, attempt, annotations, relayedPorts });
+  const oomScore = await reach.allowedOomScore(PAUSE_OOM_SCORE);
+  const spec = { ...sandboxSpec(config, { image: pause.name, relayedPorts, oomScore }), Labels: config.labels };
+
+  await writeResolvConf(config);
+  const id = await pause.use(() => lifecycle.create(identity, spec, signal), signal);
+  try {
+    await lifecycle.start(id, signal);
+    return id;
+  } catch (error) {
+    // If this fails too, the agent finds a stopped sandbox and removes it.
+    await lifecycle.remove(id, signal).catch(() => {});
+    throw error;
+  }
+}
+
+export async function stopSandbox({ inventory, lifecycle }: Parts, id: string, signal: AbortSignal): Promise<void> {
+  const running = (await inventory.find({ [SANDBOX]: id }, signal)).filter((member) => member.running);
+  for (const member of running) await lifecycle.stop(member.id, { graceMs: 0, signal });
+  await lifecycle.stop(id, { graceMs: 0, signal });
+}
+
+export async function removeSandbox({ inventory, lifecycle }: Parts, id: string, signal: AbortSignal): Promise<void> {
+  for (const member of await inventory.find({ [SANDBOX]: id }, signal)) await lifecycle.remove(member.id, signal);
+  await lifecycle.remove(id, signal);
+}

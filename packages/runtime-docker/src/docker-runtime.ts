@@ -1,0 +1,92 @@
+import { buffer } from 'node:stream/consumers';
+import {
+  messageOf,
+  systemClock,
+  withDeadline,
+  type Capabilities,
+  type Plugin,
+  type Runtime,
+} from '@podwright/contracts';
+import { removeAbandoned } from './containers/abandoned';
+import { followEvents } from './containers/events';
+import { createInstance } from './containers/instances';
+import { createInventory } from './containers/inventory';
+import { ownerOf } from './containers/labels';
+import { createLifecycle } from './containers/lifecycle';
+import { createPauseImage, DEFAULT_PAUSE_IMAGE } from './containers/pause';
+import { removeFolder } from './containers/remove-folder';
+import { createSandbox, removeSandbox, stopSandbox } from './containers/sandboxes';
+import { createEngine } from './engine/engine';
+import { createReach } from './engine/reach';
+import { userCredentials } from './images/credentials';
+import { createImages } from './images/images';
+import type { DockerOptions } from './options';
+import { dialPod } from './streams/dial';
+import { execAndWait } from './streams/exec';
+import { readLogs } from './streams/logs';
+import { attachTerminal, execInTerminal } from './streams/terminal';
+
+const CAPABILITIES: Capabilities = {
+  mounts: true,
+  podNetwork: true,
+  securityContext: true,
+  resourceLimits: true,
+  killsTimedOutExec: true,
+  outlivesAgent: true,
+};
+
+/** Runs pods on the Docker Engine. Nothing is dialled, and `dockerode` is not loaded, before the first call. */
+export function dockerRuntime(options: DockerOptions = {}): Plugin & { runtime: Runtime } {
+  const { scope, logRotation, env = process.env, clock = systemClock } = options;
+  const engine = createEngine(options, clock);
+  const inventory = createInventory(engine, ownerOf(scope));
+  const lifecycle = createLifecycle(engine, inventory);
+  // A node's pods are its tenants', and must not pull with its operator's login.
+  const images = createImages(engine, scope && ((registry, signal) => userCredentials(registry, env, signal)));
+  const pause = createPauseImage(images, options.pauseImage || DEFAULT_PAUSE_IMAGE);
+  const parts = { engine, inventory, lifecycle, pause, logRotation, reach: createReach(engine, options) };
+
+  const runtime: Runtime = {
+    capabilities: CAPABILITIES,
+    async info(signal) {
+      // Unlike `/version` and `/info`, a ping starts no process in the daemon.
+      await buffer(await engine.open({ method: 'GET', path: '/_ping' }, signal));
+      return engine.call(signal, async (_docker, _signal, { version }) => ({ name: 'docker', version }));
+    },
+    list: ({ uid, signal }) => inventory.pods(uid, signal),
+    watch: (onChange, signal) => void followEvents(parts, onChange, signal),
+    createSandbox: (config, signal) => createSandbox(parts, config, signal),
+    stopSandbox: (id, signal) => stopSandbox(parts, id, signal),
+    removeSandbox: (id, signal) => removeSandbox(parts, id, signal),
+    createContainer: (sandboxId, config, signal) => createInstance(parts, sandboxId, config, signal),
+    startContainer: (id, signal) => lifecycle.start(id, signal),
+    stopContainer: (id, how) => lifecycle.stop(id, how),
+    removeContainer: (id, signal) => lifecycle.remove(id, signal),
+    exec: (id, command, how) => execAndWait(parts, id, command, how),
+    images,
+    logs: (id, how) => readLogs(parts, id, how),
+    streams: {
+      kind: 'direct',
+      exec: (id, command, terminal, signal) => execInTerminal(parts, id, command, terminal, signal),
+      attach: (id, terminal, signal) => attachTerminal(parts, id, terminal, signal),
+      dial: (sandboxId, port, signal) => dialPod(parts, sandboxId, port, signal),
+    },
+    removeFolder: (path, signal) => removeFolder(parts, path, signal),
+  };
+
+  return {
+    name: 'docker',
+    runtime,
+    async start({ log, signal }) {
+      if (!scope) return;
+      // Awaited, because what a killed run left may hold the host ports that this one needs.
+      await withDeadline({ clock, signal, ms: 120_000, what: 'it' }, (within) =>
+        removeAbandoned(engine, scope, within),
+      ).then(
+        (count) => count > 0 && log.info(`Removed ${count} containers that a killed run had left behind.`),
+        (error: unknown) => log.warn(`Cleaning up after earlier runs failed: ${messageOf(error)}`),
+      );
+    },
+    stop: () => engine.close(),
+  };
+}

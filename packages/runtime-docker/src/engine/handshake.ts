@@ -1,0 +1,87 @@
+import { once } from 'node:events';
+import { Agent, get, type IncomingMessage } from 'node:http';
+import { connect } from 'node:net';
+import { json } from 'node:stream/consumers';
+import { inspect } from 'node:util';
+import { hasCode, PodwrightError, systemClock, withDeadline } from '@podwright/contracts';
+import type { DockerOptions } from '../options';
+import { findEndpoint, type Endpoint } from './endpoint';
+import { toCodedError } from './errors';
+
+// The minor numbers of API 1.41, which is Engine 20.10's, and of the newest API that this code was read against.
+const OLDEST_API = 41;
+const NEWEST_API = 47;
+
+/** The answer to `GET /version`. */
+export interface DaemonVersion {
+  Version?: string;
+  ApiVersion?: string;
+  MinAPIVersion?: string;
+  Os?: string;
+}
+
+export interface Handshake {
+  url: string;
+  /** Dials the endpoint, whatever a request names, and keeps connections for reuse. */
+  agent: Agent;
+  version: string;
+  apiVersion: string;
+}
+
+/**
+ * Resolves if a Docker that Podwright can use answers, and otherwise rejects, saying why and what to do. It makes one
+ * request, and does not load `dockerode`.
+ */
+export async function pingDocker(
+  options: Pick<DockerOptions, 'endpoint' | 'env'> & { timeoutMs?: number; signal?: AbortSignal } = {},
+): Promise<{ endpoint: string; version: string }> {
+  const deadline = {
+    clock: systemClock,
+    ms: options.timeoutMs ?? 5000,
+    signal: options.signal,
+    what: "Docker's answer",
+  };
+  const { url, agent, version } = await withDeadline(deadline, (signal) => shakeHands(options, signal));
+  agent.destroy();
+  return { endpoint: url, version };
+}
+
+export async function shakeHands(
+  { endpoint, env = process.env }: DockerOptions,
+  signal: AbortSignal,
+): Promise<Handshake> {
+  const found = await findEndpoint(endpoint, env);
+  const agent = await createAgent(found);
+  try {
+    const request = get({ agent, path: '/version', signal }).on('error', () => {});
+    const [response] = (await once(request, 'response')) as [IncomingMessage];
+    if (response.statusCode !== 200) throw new Error(`HTTP status ${response.statusCode}`);
+    const daemon = Object(await json(response)) as DaemonVersion;
+    return { url: found.url, agent, version: daemon.Version ?? '', apiVersion: negotiate(daemon) };
+  } catch (error) {
+    agent.destroy();
+    throw hasCode(error, 'unsupported') ? error : toCodedError(error, found.url);
+  }
+}
+
+/** The newest version that both know. A daemon that has dropped all of those is asked for its oldest. */
+export function negotiate({ Version, ApiVersion, MinAPIVersion, Os = 'linux' }: DaemonVersion): string {
+  const minor = (version: string = ''): number => Number(/^1\.(\d+)$/.exec(version)?.[1] ?? 0);
+  if (minor(ApiVersion) < OLDEST_API) {
+    throw new PodwrightError(
+      'unsupported',
+      `Docker ${Version} (API ${ApiVersion}) is too old. Install 20.10 or later.`,
+    );
+  }
+  if (Os !== 'linux') throw new PodwrightError('unsupported', `Docker runs ${Os} containers. Switch it to Linux ones.`);
+  return `v1.${Math.max(minor(MinAPIVersion), Math.min(minor(ApiVersion), NEWEST_API))}`;
+}
+
+async function createAgent({ address, tls }: Endpoint): Promise<Agent> {
+  const secure = tls && (await import('node:tls'));
+  return Object.assign(new Agent({ keepAlive: true, maxFreeSockets: 16 }), {
+    createConnection: () => (secure ? secure.connect({ ...address, ...tls }) : connect(address)),
+    // dockerode formats each request's options for a debug line, wanted or not, and would walk every socket.
+    [inspect.custom]: () => 'Agent',
+  });
+}

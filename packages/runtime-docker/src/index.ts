@@ -1,0 +1,3 @@
+export { dockerRuntime } from './docker-runtime';
+export { pingDocker } from './engine/handshake';
+export type { DockerOptions } from './options';

@@ -1,0 +1,14 @@
+import type { Inventory } from './containers/inventory';
+import type { Lifecycle } from './containers/lifecycle';
+import type { PauseImage } from './containers/pause';
+import type { Engine } from './engine/engine';
+import type { Reach } from './engine/reach';
+
+/** What the runtime's calls are built from. */
+export interface Parts {
+  engine: Engine;
+  reach: Reach;
+  inventory: Inventory;
+  lifecycle: Lifecycle;
+  pause: PauseImage;
+}

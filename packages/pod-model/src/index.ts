@@ -1,3 +1,4 @@
+export { closestName } from './closest-name';
 export {
   containersOf,
   containerStatusesOf,

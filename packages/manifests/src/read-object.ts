@@ -1,0 +1,67 @@
+import type { ConfigMap, Secret } from '@podwright/contracts';
+import { closestName } from '@podwright/pod-model';
+import type { Entry } from './collect';
+import { identityOf } from './identity';
+import { apiVersionOf, isBuiltIn } from './kinds';
+import { POD_READERS } from './pod-readers';
+import { configMap, secret } from './schema/data';
+import type { Field } from './schema/field';
+import { isRecord, text, wrongType } from './schema/shapes';
+import { toPod } from './to-pod';
+
+const DATA_SHAPES = new Map(Object.entries({ ConfigMap: configMap, Secret: secret }));
+
+/** Checks one object, or each item of a List, and gives an entry for each that has no error. */
+export function* readObject(value: unknown, field: Field): Generator<Entry> {
+  if (!isRecord(value)) {
+    const fix = Array.isArray(value)
+      ? 'Put --- between objects, or put them in the items of a List.'
+      : 'A manifest begins with apiVersion and kind.';
+    return wrongType(field, 'a Kubernetes object', value, fix);
+  }
+  const apiVersion = typeField(value, 'apiVersion', field);
+  const kind = typeField(value, 'kind', field);
+  if (!apiVersion || !kind) return;
+  if (kind === 'List' || (kind.endsWith('List') && 'items' in value)) return yield* readList(value, kind, field);
+
+  const errorsBefore = field.errors;
+  const builtIn = isBuiltIn(apiVersion, kind, field);
+  const readPod = builtIn && POD_READERS.get(kind);
+  const dataShape = builtIn && DATA_SHAPES.get(kind);
+  const namedAt = field.at('metadata', 'name').location;
+
+  if (readPod) {
+    const draft = readPod(value, field);
+    if (field.errors > errorsBefore) return;
+    const pod = toPod(kind, draft, field);
+    const { namespace, name } = identityOf(draft.owner, namedAt);
+    yield { type: 'pod', kind, key: `${namespace}/${name}`, namedAt, pod };
+  } else if (dataShape) {
+    const decoded = dataShape(value, field);
+    if (field.errors > errorsBefore) return;
+    const metadata = identityOf(decoded?.metadata ?? {}, namedAt);
+    const object: ConfigMap | Secret = { ...decoded, metadata };
+    yield { type: 'data', kind, key: `${metadata.namespace}/${metadata.name}`, namedAt, object };
+  } else if (field.errors === errorsBefore) {
+    const name = isRecord(value.metadata) && typeof value.metadata.name === 'string' ? value.metadata.name : undefined;
+    yield { type: 'skipped', object: { ...field.location, kind, name } };
+  }
+}
+
+function typeField(object: Record<string, unknown>, name: 'apiVersion' | 'kind', field: Field): string | undefined {
+  if (object[name]) return text(object[name], field.at(name));
+  const slip = Object.keys(object).find((key) => key !== name && closestName(key, [name]));
+  if (slip) return field.at(slip).error('unknown-field', 'unknown field', `Did you mean ${name}?`);
+  const example = name === 'kind' ? 'Pod' : (apiVersionOf(object.kind) ?? 'v1');
+  return field.at(name).missing(`Add it, as in ${name}: ${example}.`);
+}
+
+/** The items of a typed list, such as the API server's PodList, may leave their type to it. */
+function* readList({ apiVersion, items }: Record<string, unknown>, kind: string, field: Field): Generator<Entry> {
+  if (items === undefined || items === null) return;
+  if (!Array.isArray(items)) return wrongType(field.at('items'), 'a list', items, 'Begin each item with a dash.');
+  const implied = kind === 'List' ? {} : { apiVersion, kind: kind.slice(0, -'List'.length) };
+  for (const [index, item] of (items as unknown[]).entries()) {
+    yield* readObject(isRecord(item) ? { ...implied, ...item } : item, field.at('items', index).asRoot());
+  }
+}

@@ -1,0 +1,97 @@
+import { dnsLabel, dnsSubdomain, labelValue, qualifiedName } from './formats';
+import { checkRequirement, labels, labelSelector } from './metadata';
+import { checkFormat, choice, INT64_MAX, integer, text, textAs } from './shapes';
+import { claims, list, object, required, uniqueBy } from './structures';
+
+const key = required(textAs(qualifiedName));
+const keys = list(textAs(qualifiedName));
+const weight = required(integer(1, 100));
+
+const nodeTerm = object({
+  matchExpressions: list(
+    object(
+      { key, operator: required(choice('In', 'NotIn', 'Exists', 'DoesNotExist', 'Gt', 'Lt')), values: list(text) },
+      checkRequirement,
+    ),
+  ),
+  matchFields: list(
+    object(
+      { key: required(choice('metadata.name')), operator: required(choice('In', 'NotIn')), values: list(text) },
+      checkRequirement,
+    ),
+  ),
+});
+
+const podTerm = object({
+  topologyKey: key,
+  labelSelector,
+  namespaces: list(textAs(dnsLabel)),
+  namespaceSelector: labelSelector,
+  matchLabelKeys: keys,
+  mismatchLabelKeys: keys,
+});
+
+const podAffinity = object({
+  requiredDuringSchedulingIgnoredDuringExecution: list(podTerm),
+  preferredDuringSchedulingIgnoredDuringExecution: list(object({ weight, podAffinityTerm: required(podTerm) })),
+});
+
+const toleration = object(
+  {
+    key: textAs(qualifiedName),
+    operator: choice('Equal', 'Exists'),
+    value: text,
+    effect: choice('NoSchedule', 'PreferNoSchedule', 'NoExecute'),
+    tolerationSeconds: integer(-INT64_MAX, INT64_MAX),
+  },
+  ({ key, operator, value, effect, tolerationSeconds }, field) => {
+    if (!key && operator !== 'Exists')
+      field.at('operator').invalid('must be Exists when there is no key', 'Set it so.');
+    if (value && operator === 'Exists') field.at('value').forbid('must be empty when the operator is Exists');
+    else if (value) checkFormat(value, field.at('value'), labelValue);
+    if (tolerationSeconds !== undefined && effect !== 'NoExecute') {
+      field.at('tolerationSeconds').forbid('is only for the effect NoExecute', 'Set that effect, or remove this.');
+    }
+  },
+);
+
+const spreadConstraint = object(
+  {
+    maxSkew: required(integer(1)),
+    topologyKey: required(text),
+    whenUnsatisfiable: required(choice('DoNotSchedule', 'ScheduleAnyway')),
+    labelSelector,
+    minDomains: integer(1),
+    nodeAffinityPolicy: choice('Honor', 'Ignore'),
+    nodeTaintsPolicy: choice('Honor', 'Ignore'),
+    matchLabelKeys: keys,
+  },
+  ({ minDomains, whenUnsatisfiable }, field) => {
+    if (minDomains && whenUnsatisfiable !== 'DoNotSchedule') field.at('minDomains').forbid('is only for DoNotSchedule');
+  },
+);
+
+/** The fields of a pod's spec that say where it may run. */
+export const schedulingFields = {
+  nodeName: textAs(dnsSubdomain),
+  nodeSelector: labels,
+  affinity: object({
+    nodeAffinity: object({
+      requiredDuringSchedulingIgnoredDuringExecution: object({ nodeSelectorTerms: required(list(nodeTerm)) }),
+      preferredDuringSchedulingIgnoredDuringExecution: list(object({ weight, preference: nodeTerm })),
+    }),
+    podAffinity,
+    podAntiAffinity: podAffinity,
+  }),
+  tolerations: list(toleration),
+  topologySpreadConstraints: list(spreadConstraint, (constraints, field) => {
+    const claim = claims();
+    constraints.forEach((each, index) => claim(`${each.topologyKey}, ${each.whenUnsatisfiable}`, field.at(index)));
+  }),
+  schedulerName: text,
+  schedulingGates: list(object({ name: key }), uniqueBy('name')),
+  priority: integer(),
+  priorityClassName: textAs(dnsSubdomain),
+  preemptionPolicy: choice('PreemptLowerPriority', 'Never'),
+  workloadRef: object({ name: required(text), podGroup: required(text), podGroupReplicaKey: text }),
+};

@@ -1,0 +1,113 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Clock, Log, Pod } from '@podwright/contracts';
+import { readPods, type FolderFile, type Reading } from './read-folder';
+import { FILE_ANNOTATION, toStaticPod } from './static-pod';
+
+/** How long a file must stay changed, or stay away, before a running pod is stopped for it. Editors save in steps. */
+const SETTLE_MS = 500;
+/** The same, for a file that has only lost its last lines: a copy that has stalled looks just like that. */
+const SHORTENED_MS = 20_000;
+
+interface FileRecord {
+  /** The last that the file gave without a fault, and the bytes that gave them. */
+  pods: Pod[];
+  accepted?: Buffer;
+  /** What the file holds now, which is nothing if it is gone, and what is to come of that. */
+  content?: FolderFile['content'];
+  next?: { pods: Pod[]; at: number };
+}
+
+export interface Ledger {
+  /** Takes in a look at the folder. `againInMs` is when a change that is being held back falls due. */
+  update(files: Map<string, FolderFile>): Promise<{ pods: Pod[]; againInMs: number }>;
+}
+
+interface LedgerOptions {
+  nodeName: string;
+  clock: Clock;
+  log: Log;
+  /** The static pods that an earlier agent ran. */
+  inherited: Pod[];
+}
+
+/** Decides which pods a folder's files stand for, so that no accident of saving one stops a pod. */
+export function createLedger({ nodeName, clock, log, inherited }: LedgerOptions): Ledger {
+  const records = new Map<string, FileRecord>();
+  const recordOf = (file: string): FileRecord => records.get(file) ?? records.set(file, { pods: [] }).get(file)!;
+  for (const pod of inherited) {
+    const record = recordOf(pod.metadata.annotations?.[FILE_ANNOTATION] ?? '');
+    record.pods.push(pod);
+    record.content = 'not read yet';
+  }
+  let running = new Map(inherited.map((pod) => [nameOf(pod), pod]));
+  let shadowed = new Set<Pod>();
+
+  function consider(file: string, record: FileRecord, reading: Reading): void {
+    record.next = undefined;
+    const refuse = (fault: string): void =>
+      log.warn(`${fault} ${record.pods.length > 0 ? 'The pod runs on as it was.' : 'No pod is started for it.'}`);
+    if ('fault' in reading) return refuse(reading.fault);
+
+    const pods = reading.pods.map((pod) => toStaticPod(pod, { nodeName, file, seenAt: clock.now() }));
+    const stopsNone = record.pods.every((old) => pods.some((pod) => pod.metadata.uid === old.metadata.uid));
+    const cut = cutOf(record);
+    if (!stopsNone && cut === 'within-a-line') {
+      return refuse(
+        `${file} looks half written: it is cut off within a line. If it is whole, end it with a line break.`,
+      );
+    }
+    record.next = { pods, at: clock.monotonic() + (stopsNone ? 0 : cut ? SHORTENED_MS : SETTLE_MS) };
+  }
+
+  /** Of two files that name the same pod, the one that is running keeps it. */
+  function choose(): Pod[] {
+    const chosen = new Map<string, Pod>();
+    const all = [...records.values()].flatMap(({ pods }) => pods);
+    const isIncumbent = (pod: Pod): boolean => fileOf(running.get(nameOf(pod))) === fileOf(pod);
+    const losers = new Set<Pod>();
+    for (const pod of [...all.filter(isIncumbent), ...all.filter((each) => !isIncumbent(each))]) {
+      const winner = chosen.get(nameOf(pod));
+      const current = running.get(nameOf(pod));
+      // The same pod keeps the time at which it was first seen.
+      const same = current?.metadata.uid === pod.metadata.uid && isIncumbent(pod);
+      if (!winner) chosen.set(nameOf(pod), same ? current : pod);
+      else losers.add(pod);
+      if (winner && !shadowed.has(pod) && winner.metadata.uid !== pod.metadata.uid) {
+        log.warn(`${fileOf(pod)} is not used: ${fileOf(winner)} already defines ${nameOf(pod)}. Remove one of them.`);
+      }
+    }
+    running = chosen;
+    shadowed = losers;
+    return [...chosen.values()];
+  }
+
+  return {
+    async update(files) {
+      let againInMs = Infinity;
+      for (const name of new Set([...records.keys(), ...files.keys()])) {
+        const [record, file] = [recordOf(name), files.get(name)];
+        if (!isDeepStrictEqual(record.content, file?.content)) {
+          const reading = file ? await readPods(file) : { pods: [] };
+          record.content = file?.content;
+          consider(name, record, reading);
+        }
+        if (!record.next) continue;
+        const waitMs = record.next.at - clock.monotonic();
+        if (waitMs > 0) againInMs = Math.min(againInMs, waitMs);
+        else if (file)
+          records.set(name, { pods: record.next.pods, content: file.content, accepted: file.content as Buffer });
+        else records.delete(name);
+      }
+      return { pods: choose(), againInMs };
+    },
+  };
+}
+
+const nameOf = ({ metadata }: Pod): string => `${metadata.namespace}/${metadata.name}`;
+const fileOf = (pod?: Pod): string | undefined => pod?.metadata.annotations?.[FILE_ANNOTATION];
+
+/** Where the file is cut, if it is now just the beginning of what it was. Such a beginning is often a valid pod. */
+function cutOf({ accepted, content }: FileRecord): 'within-a-line' | 'between-lines' | undefined {
+  if (!accepted || !Buffer.isBuffer(content) || !accepted.subarray(0, content.length).equals(content)) return undefined;
+  return content.at(-1) === '\n'.charCodeAt(0) ? 'between-lines' : 'within-a-line';
+}

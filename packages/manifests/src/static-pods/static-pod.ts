@@ -1,0 +1,48 @@
+import type { Pod } from '@podwright/contracts';
+import { stableUid } from '@podwright/pod-model';
+
+export const SOURCE = 'file';
+/** Tells a restarted agent which pod to keep for a file that is broken. */
+export const FILE_ANNOTATION = 'static-pod.podwright/file';
+
+export interface StaticOrigin {
+  nodeName: string;
+  /** Within the folder. */
+  file: string;
+  seenAt: number;
+}
+
+/** Makes a pod the node's own, as the kubelet does. Its UID follows what it says, not its layout or its file's name. */
+export function toStaticPod({ metadata, spec, ...rest }: Pod, { nodeName, file, seenAt }: StaticOrigin): Pod {
+  const uid = stableUid(JSON.stringify([nodeName, metadata, spec], sortKeys));
+  const tolerations = spec.tolerations ?? [];
+  const toleratesAll = tolerations.some(
+    ({ key, operator, effect, tolerationSeconds }) =>
+      !key && operator === 'Exists' && effect === 'NoExecute' && tolerationSeconds === undefined,
+  );
+  return {
+    ...rest,
+    metadata: {
+      ...metadata,
+      name: `${metadata.name}-${nodeName.toLowerCase()}`,
+      uid,
+      annotations: {
+        ...metadata.annotations,
+        'kubernetes.io/config.source': SOURCE,
+        'kubernetes.io/config.hash': uid,
+        'kubernetes.io/config.seen': new Date(seenAt).toISOString(),
+        [FILE_ANNOTATION]: file,
+      },
+    },
+    spec: {
+      ...spec,
+      nodeName,
+      tolerations: toleratesAll ? tolerations : [...tolerations, { operator: 'Exists', effect: 'NoExecute' }],
+    },
+  };
+}
+
+function sortKeys(_key: string, value: unknown): unknown {
+  if (typeof value !== 'object' || value === null || Array.isArray(value)) return value;
+  return Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)));
+}

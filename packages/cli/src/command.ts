@@ -1,0 +1,45 @@
+import { CommanderError } from 'commander';
+import { hasCode, messageOf, systemClock } from '@podwright/contracts';
+import { EXIT, type Context } from './context';
+import { createScreen, toned } from './output/screen';
+import { createProgram } from './program';
+
+const STOP_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
+
+/** Runs any subcommand but `probe`, and resolves to its exit code. */
+export async function runCommand(argv: string[], context: Context): Promise<number> {
+  let exitCode: number = EXIT.ok;
+  try {
+    await createProgram(context, (code) => (exitCode = code)).parseAsync(argv, { from: 'user' });
+    return exitCode;
+  } catch (error) {
+    if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.ok : EXIT.badInput;
+    const [first, ...rest] = messageOf(error).split('\n');
+    context.err.print([toned('red', 'error:'), ` ${first}`], ...rest.map((line) => [`       ${line}`]));
+    return hasCode(error, 'invalid-argument', 'invalid-config', 'invalid-wiring') ? EXIT.badInput : EXIT.failed;
+  }
+}
+
+/** Ends the process by itself, so that a plugin's stray timer cannot keep it. */
+export async function runAndExit(argv: string[]): Promise<never> {
+  // With nobody left to read, a command that only prints has nothing more to do.
+  let onClosedOutput = (): void => process.exit(EXIT.ok);
+  process.stdout.once('error', () => onClosedOutput());
+  const err = createScreen(process.stderr);
+  // A promise that a plugin forgot is no reason to stop looking after pods.
+  process.on('unhandledRejection', (reason) => err.print([`error: unhandled rejection: ${messageOf(reason)}`]));
+  const exitCode = await runCommand(argv, {
+    out: createScreen(process.stdout),
+    err,
+    env: process.env,
+    clock: systemClock,
+    onInterrupt(callback) {
+      onClosedOutput = () => callback('SIGPIPE');
+      for (const signal of STOP_SIGNALS) process.on(signal, callback);
+    },
+  });
+  onClosedOutput = () => process.exit(exitCode);
+  for (const signal of STOP_SIGNALS) process.removeAllListeners(signal);
+  await Promise.all([process.stdout, process.stderr].map((stream) => new Promise((done) => stream.write('', done))));
+  process.exit(exitCode);
+}

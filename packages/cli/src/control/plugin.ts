@@ -1,0 +1,55 @@
+import { messageOf, PodwrightError, type Plugin, type PluginHost, type Pod } from '@podwright/contracts';
+import type { History } from '@podwright/insight';
+import { containerStatusesOf, instanceIdOf } from '@podwright/pod-model';
+import { linesOf } from '../output/log-lines';
+import type { LogsRequest, Request } from './protocol';
+import { listen } from './server';
+
+export interface ControlOptions {
+  kind: 'run' | 'agent';
+  folder: string;
+  history: Pick<History, 'explain'>;
+}
+
+/** Answers `podwright get`, `logs` and `explain`. Pods matter more than these, so they run even if it cannot listen. */
+export function controlSocket({ kind, folder, history }: ControlOptions): Plugin {
+  let close: (() => Promise<void>) | undefined;
+
+  async function* answer(host: PluginHost, request: Request, signal: AbortSignal): AsyncIterable<unknown> {
+    if (request.ask === 'pods') return yield* host.pods.list().map(({ pod }) => pod);
+    const pod = host.pods.get(request.uid)?.pod;
+    if (!pod) throw new PodwrightError('not-found', 'The pod has just gone.');
+    if (request.ask === 'explain') return yield history.explain(request.uid);
+    if (!host.runtime.logs) throw new PodwrightError('unsupported', 'This runtime keeps no logs.');
+    const { follow, tail, since } = request;
+    yield* linesOf(host.runtime.logs(instanceOf(pod, request), { follow, tail, since, signal }));
+  }
+
+  return {
+    name: 'control-socket',
+    async start(host) {
+      try {
+        const name = `${kind}-${process.pid}`;
+        close = await listen({ folder, name, answer: (request, signal) => answer(host, request, signal) });
+      } catch (error) {
+        host.log.warn(`podwright get, logs and explain will not find this ${kind}: ${messageOf(error)}`);
+      }
+    },
+    stop: () => close?.(),
+  };
+}
+
+function instanceOf(pod: Pod, { container, previous }: LogsRequest): string {
+  const status = containerStatusesOf(pod.status).find(({ name }) => name === container);
+  const last = status?.lastState.terminated?.containerID;
+  // While a container backs off, its log is that of the instance that crashed.
+  const id = previous || status?.state.waiting ? last : status?.containerID;
+  if (id) return instanceIdOf(id);
+  const where = `Container ${container} of pod ${pod.metadata.name}`;
+  if (previous) throw new PodwrightError('not-found', `${where} has not restarted, so it has no previous log.`);
+  const why = status?.state.waiting?.reason ?? 'waiting';
+  throw new PodwrightError(
+    'not-found',
+    `${where} has not started (${why}). Try: podwright explain ${pod.metadata.name}`,
+  );
+}

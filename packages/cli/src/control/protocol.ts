@@ -1,0 +1,14 @@
+import type { ErrorCode, LogOptions } from '@podwright/contracts';
+
+/** A connection carries one request, as a line of JSON, and its replies, a line each. */
+export type Request = { ask: 'pods' } | { ask: 'explain'; uid: string } | LogsRequest;
+
+export interface LogsRequest extends Omit<LogOptions, 'signal'> {
+  ask: 'logs';
+  uid: string;
+  container: string;
+  previous?: boolean;
+}
+
+/** Any number of values, then an end or an error. A connection that closes with neither was cut. */
+export type Reply = { value: unknown } | { end: true } | { error: { code: ErrorCode; message: string } };

@@ -1,0 +1,59 @@
+import { Option } from 'commander';
+import { duration } from '../config/kinds';
+import { choice, typed } from './option';
+
+export const RUNTIMES = ['cri', 'docker', 'process'] as const;
+export type RuntimeName = (typeof RUNTIMES)[number];
+
+export interface RuntimeFlags {
+  runtime?: RuntimeName;
+  containerRuntimeEndpoint?: string;
+  podInfraContainerImage?: string;
+}
+
+/** What `run` and `agent` both take. */
+export interface PodFlags extends RuntimeFlags {
+  plugin?: string[];
+  /** Milliseconds. */
+  minProbePeriod: number;
+  minRestartBackoff: number;
+  probeHosts: 'any' | 'pod-only';
+  readinessSidecars: 'all' | 'probed-only';
+  terminatingReadiness: 'probe' | 'not-ready';
+}
+
+export function pluginOption(): Option {
+  return new Option('--plugin <module>', 'load a plugin from a file or a package; may be repeated').argParser(
+    (module: string, earlier: string[] = []) => [...earlier, module],
+  );
+}
+
+export function runtimeOptions(description: string): Option[] {
+  return [
+    choice('--runtime <name>', description, RUNTIMES),
+    new Option('--container-runtime-endpoint <url>', 'the CRI socket, such as unix:///run/containerd/containerd.sock'),
+    new Option('--pod-infra-container-image <image>', 'the pause image, on Docker'),
+    pluginOption(),
+  ].map((option) => option.helpGroup('Runtime:'));
+}
+
+export function policyOptions(): Option[] {
+  return [
+    typed('--min-probe-period <duration>', 'the shortest period that a pod may ask for', duration).default(
+      100,
+      '100ms',
+    ),
+    typed('--min-restart-backoff <duration>', 'the shortest back-off that a pod may ask for', duration).default(
+      1000,
+      '1s',
+    ),
+    choice('--probe-hosts <which>', 'where probes and hooks may connect', ['any', 'pod-only'], 'any'),
+    choice(
+      '--readiness-sidecars <which>',
+      "the sidecars that count toward a pod's Ready",
+      ['all', 'probed-only'],
+      'all',
+    ),
+    choice('--terminating-readiness <rule>', 'what decides Ready during termination', ['probe', 'not-ready'], 'probe'),
+  ].map((option) => option.helpGroup('Probes and restarts:'));
+}

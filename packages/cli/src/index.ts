@@ -1,0 +1,1 @@
+export { runAndExit } from './command';

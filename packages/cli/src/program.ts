@@ -1,0 +1,106 @@
+import { Argument, Command, Option } from 'commander';
+import { version } from '../package.json';
+import type { ExplainFlags } from './ask/explain';
+import type { GetFlags } from './ask/get';
+import type { LogsFlags } from './ask/logs';
+import { completionScript, SHELLS, type Shell } from './completion';
+import { integer, path } from './config/kinds';
+import type { Context } from './context';
+import { agentFlagsOf, agentOptions } from './flags/agent-flags';
+import { askOptions, containerOption, logsOptions } from './flags/ask-flags';
+import { choice, outputOption, typed } from './flags/option';
+import { pluginOption, policyOptions, RUNTIMES, runtimeOptions } from './flags/pod-flags';
+import { HELP } from './help';
+import type { RunFlags } from './run/run';
+import type { ValidateFlags } from './validate/validate';
+
+const FILES = 'manifests: files, folders, or - for standard input';
+
+/** Every subcommand and flag. A subcommand's code loads only when it is called, and hands `exit` its exit code. */
+export function createProgram(context: Context, exit: (code: number) => void): Command {
+  const { out, err } = context;
+  const program = new Command('podwright')
+    .description(HELP.podwright.description)
+    .version(`podwright ${version}`, '--version', 'print the version')
+    .helpOption('-h, --help', 'print this help')
+    .helpCommand('help [command]', "print a command's help")
+    .addHelpText('after', HELP.podwright.after)
+    .enablePositionalOptions()
+    .exitOverride()
+    .configureOutput({
+      writeOut: (text) => out.write(text),
+      writeErr: (text) => err.write(text),
+      // It quotes what was typed.
+      outputError: (text) =>
+        err.print(
+          ...text
+            .trimEnd()
+            .split('\n')
+            .map((line) => [line]),
+        ),
+    });
+
+  const command = (name: Exclude<keyof typeof HELP, 'podwright'>, options: Option[] = []): Command => {
+    const { summary, description, after } = HELP[name];
+    const added = program.command(name).summary(summary).description(description).addHelpText('after', after);
+    for (const option of options) added.addOption(option);
+    return added.showHelpAfterError(`See podwright ${name} --help.`);
+  };
+
+  command('run', [
+    outputOption(),
+    typed('--root-dir <folder>', "where to make the run's own folder (default: among the temporary files)", path),
+    typed('-v, --v <level>', 'how much to say; 4 and up adds detail', integer(0)),
+    ...runtimeOptions('what runs the containers; by default Docker if it answers, then CRI'),
+    ...policyOptions(),
+  ])
+    .argument('<file...>', FILES)
+    .action(async (files: string[], flags: RunFlags) =>
+      exit(await (await import('./run/run')).run(files, flags, context)),
+    );
+
+  command('agent', agentOptions()).action(async (_, given: Command) => {
+    const { agent } = await import('./agent/agent');
+    exit(await agent(agentFlagsOf(given), context));
+  });
+
+  // It has a parser of its own, which `main` calls before this one loads. This entry is for the help and for completion.
+  command('probe').argument('<target...>');
+
+  command('validate', [
+    new Option('--strict', 'let warnings fail too'),
+    choice('--runtime <name>', 'warn of what this backend cannot honour; cri by default', RUNTIMES),
+    pluginOption(),
+    outputOption(),
+  ])
+    .argument('<file...>', FILES)
+    .action(async (files: string[], flags: ValidateFlags) => {
+      const { validate } = await import('./validate/validate');
+      exit(await validate(files, flags, context));
+    });
+
+  command('get', [...askOptions(), new Option('--names', 'print the names alone')])
+    .argument('[pod...]', 'only these')
+    .action(async (pods: string[], flags: GetFlags) =>
+      exit(await (await import('./ask/get')).get(pods, flags, context)),
+    );
+
+  command('logs', [...logsOptions(), ...askOptions()])
+    .argument('<pod>')
+    .action(async (pod: string, flags: LogsFlags) =>
+      exit(await (await import('./ask/logs')).logs(pod, flags, context)),
+    );
+
+  command('explain', [containerOption("leave out the pod's other containers"), ...askOptions()])
+    .argument('<pod>')
+    .action(async (pod: string, flags: ExplainFlags) => {
+      const { explain } = await import('./ask/explain');
+      exit(await explain(pod, flags, context));
+    });
+
+  command('completion')
+    .addArgument(new Argument('<shell>').choices(SHELLS))
+    .action((shell: Shell) => out.write(completionScript(program, shell)));
+
+  return program;
+}

@@ -1,0 +1,41 @@
+import { messageOf, PodwrightError, withDeadline, type Clock, type RunScope } from '@podwright/contracts';
+import { createBackend, type Backend } from '../backends';
+import type { RuntimeFlags, RuntimeName } from '../flags/pod-flags';
+
+export interface Choice {
+  /** If none answered it is the first that was tried, which the manifests can still be checked against. */
+  backend: Backend;
+  failure?: PodwrightError;
+}
+
+const ANSWER_MS = 5000;
+const TITLES: Record<RuntimeName, string> = { docker: 'Docker', cri: 'containerd', process: 'host processes' };
+
+/** It never picks `process` by itself: that would run a manifest's commands on this host. */
+function candidates({ runtime, containerRuntimeEndpoint }: RuntimeFlags): RuntimeName[] {
+  if (runtime) return [runtime];
+  return containerRuntimeEndpoint ? ['cri'] : ['docker', 'cri'];
+}
+
+export async function chooseBackend(
+  flags: RuntimeFlags,
+  { scope, clock, create = createBackend }: { scope: RunScope; clock: Clock; create?: typeof createBackend },
+): Promise<Choice> {
+  const names = candidates(flags);
+  const faults: string[] = [];
+  let first: Backend | undefined;
+  for (const name of names) {
+    const backend = await create(name, flags, scope);
+    first ??= backend;
+    try {
+      await withDeadline({ clock, ms: ANSWER_MS, what: 'Its answer' }, (signal) => backend.runtime.info(signal));
+      return { backend };
+    } catch (error) {
+      faults.push(`${TITLES[name]}: ${messageOf(error)}`);
+      await backend.stop?.();
+    }
+  }
+  const tried = names.map((name) => TITLES[name]).join(' and ');
+  const summary = `No container runtime answered (tried ${tried}). Start one, or pass --runtime process to run commands on this host.`;
+  return { backend: first!, failure: new PodwrightError('unavailable', [summary, ...faults].join('\n')) };
+}

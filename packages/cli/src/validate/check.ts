@@ -1,0 +1,86 @@
+import {
+  messageOf,
+  type ConfigMap,
+  type ObjectSource,
+  type Plugin,
+  type Pod,
+  type Problem,
+} from '@podwright/contracts';
+import type { Runtime } from '@podwright/contracts';
+import type { Diagnostic, ManifestPod, Manifests } from '@podwright/manifests';
+import { checkSupport } from '@podwright/pod-setup';
+import { readinessPolicies } from '@podwright/readiness-policies';
+import { volumeKindsOf } from '../backends';
+import { requiredReferences } from './references';
+
+/** A note is worth knowing, and fails nothing even under `--strict`. */
+export interface Finding extends Omit<Diagnostic, 'severity'> {
+  severity: Diagnostic['severity'] | 'note';
+}
+
+export interface CheckOptions {
+  runtime: Runtime;
+  plugins: Plugin[];
+  /** `validate` judges the manifests, which may be meant for a cluster. `run` judges whether they can start here. */
+  purpose: 'validate' | 'run';
+}
+
+/** Everything that can be said of the manifests before anything starts, by file and line. */
+export async function check(manifests: Manifests, options: CheckOptions): Promise<Finding[]> {
+  const plugins = [readinessPolicies(), ...options.plugins];
+  const findings: Finding[] = [...manifests.diagnostics];
+  for (const entry of manifests.pods) findings.push(...(await checkPod(entry, manifests, { ...options, plugins })));
+  for (const { kind, name, field, ...place } of manifests.skipped) {
+    const message = `skipped ${[kind, name].filter(Boolean).join(' ')}, which gives no pod`;
+    findings.push({ ...place, severity: 'note', code: 'skipped', message });
+  }
+  const files = new Map([...new Set(findings.map(({ file }) => file))].map((file, index) => [file, index]));
+  return findings.sort((a, b) => files.get(a.file)! - files.get(b.file)! || (a.line ?? 0) - (b.line ?? 0));
+}
+
+async function checkPod(entry: ManifestPod, manifests: Manifests, options: CheckOptions): Promise<Finding[]> {
+  const { pod } = entry;
+  const { runtime, plugins, purpose } = options;
+  const running = purpose === 'run';
+  const as = (severity: Finding['severity'], code: string, problems: Problem[]): Finding[] =>
+    problems.map(({ path, message }) => ({ ...entry.locate(path), severity, code, message }));
+
+  const { problems, notices } = checkSupport(pod, {
+    capabilities: runtime.capabilities,
+    hasImages: runtime.images !== undefined,
+    hasExec: runtime.exec !== undefined,
+    canMount: !running || process.getuid?.() === 0,
+    volumeKinds: volumeKindsOf(plugins),
+  });
+  // An object whose own manifest has an error would be called missing too.
+  const missing = manifests.ok ? await missingObjects(pod, manifests.objects) : [];
+  return [
+    ...as('error', 'invalid-pod-policy', (await Promise.all(plugins.map((plugin) => faultsBy(plugin, pod)))).flat()),
+    ...as(running ? 'error' : 'warning', 'unsupported-field', problems),
+    ...as(running ? 'warning' : 'note', 'missing-object', missing),
+    ...as('note', 'no-meaning-here', notices),
+  ];
+}
+
+async function faultsBy(plugin: Plugin, pod: Pod): Promise<Problem[]> {
+  try {
+    return (await plugin.validate?.(pod)) ?? [];
+  } catch (error) {
+    return [{ path: ['metadata'], message: `plugin ${plugin.name} could not check this pod: ${messageOf(error)}` }];
+  }
+}
+
+async function missingObjects(pod: Pod, objects: ObjectSource): Promise<Problem[]> {
+  const { signal } = new AbortController();
+  const missing = new Map<string, Problem['path']>();
+  for (const { kind, name, key, path } of requiredReferences(pod)) {
+    const object: ConfigMap | undefined = await objects.get(kind, name, pod, signal);
+    if (object && (key === undefined || Object.hasOwn({ ...object.data, ...object.binaryData }, key))) continue;
+    const what = object
+      ? `${kind} ${name} has no key ${key}`
+      : `none of the files has a ${kind} ${name} in namespace ${pod.metadata.namespace}`;
+    const message = `${what}, so under podwright run the pod waits for ever. Add it, or set optional: true`;
+    if (!missing.has(message)) missing.set(message, path);
+  }
+  return [...missing].map(([message, path]) => ({ path, message }));
+}

@@ -1,0 +1,56 @@
+import { describe, expect, it } from 'vitest';
+import { manifest, sh, workspace } from '../command.test-kit';
+
+function validate(documents, ...flags) {
+  const { file, podwright } = workspace();
+  return podwright('validate', file('pods.yaml', ...documents), ...flags);
+}
+
+const web = (spec = {}, fields = {}, metadata = {}) =>
+  manifest('web', { containers: [sh('app', 'true', fields)], ...spec }, metadata);
+const mount = { volumeMounts: [{ name: 'data', mountPath: '/data' }] };
+
+describe('podwright validate', () => {
+  it('has nothing to say of a good manifest', async () => {
+    expect(await validate([web()], '--strict')).toEqual({ code: 0, out: '1 valid pod.\n', err: '' });
+  });
+
+  it('warns of what the backend cannot honour, which fails under --strict', async () => {
+    const pod = web({ volumes: [{ name: 'data', persistentVolumeClaim: { claimName: 'data' } }] }, mount);
+    const { code, err } = await validate([pod]);
+    expect([code, err]).toEqual([
+      0,
+      expect.stringMatching(/warning\[unsupported-field\] spec.volumes\[0\].persistentVolumeClaim/),
+    ]);
+    expect((await validate([pod], '--strict')).code).toBe(2);
+  });
+
+  it('judges by the backend that --runtime names', async () => {
+    const pod = web({ hostname: 'db' });
+    expect((await validate([pod], '--strict', '--runtime', 'docker')).code).toBe(0);
+    expect((await validate([pod], '--strict', '--runtime', 'process')).code).toBe(2);
+  });
+
+  it("checks annotations, its own and a plugin's", async () => {
+    const source = `export default { name: 'team', validate: () => [{ path: ['metadata', 'name'], message: 'needs a team' }] };`;
+    const pod = web({}, {}, { annotations: { 'podwright/readiness-expression': 'ready.app &&' } });
+    const { code, out } = await validate([pod], '-o', 'json', '--plugin', workspace().file('team.mjs', source));
+    expect(code).toBe(2);
+    expect(JSON.parse(out).findings).toMatchObject([
+      { severity: 'error', field: 'metadata.name', message: 'needs a team', line: 5 },
+      { severity: 'error', field: 'metadata.annotations["podwright/readiness-expression"]', line: 7 },
+    ]);
+  });
+
+  it('only notes what is skipped or missing, since a cluster may have it', async () => {
+    const pod = web(
+      { volumes: [{ name: 'data', configMap: { name: 'settings', items: [{ key: 'b', path: 'b' }] } }] },
+      mount,
+    );
+    const settings = { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'settings' }, data: { a: '1' } };
+    const service = { apiVersion: 'v1', kind: 'Service', metadata: { name: 'web' }, spec: { ports: [{ port: 80 }] } };
+    const { code, err } = await validate([pod, settings, service], '--strict');
+    expect(code).toBe(0);
+    expect(err).toMatch(/note: .*ConfigMap settings has no key b.*\n.*note: skipped Service web/);
+  });
+});

@@ -1,0 +1,35 @@
+import { readManifests } from '@podwright/manifests';
+import { createBackend, suppliedBackend } from '../backends';
+import { EXIT, type Context } from '../context';
+import type { RuntimeName } from '../flags/pod-flags';
+import { loadPlugins } from '../load-plugins';
+import { plural } from '../output/layout';
+import { toned } from '../output/screen';
+import { check } from './check';
+import { countOf, drawFindings, tally } from './draw-findings';
+
+export interface ValidateFlags {
+  strict?: boolean;
+  runtime?: RuntimeName;
+  plugin?: string[];
+  output: 'text' | 'json';
+}
+
+export async function validate(files: string[], flags: ValidateFlags, { out, err }: Context): Promise<number> {
+  const plugins = await loadPlugins(flags.plugin);
+  const { runtime } = (!flags.runtime && suppliedBackend(plugins)) || (await createBackend(flags.runtime ?? 'cri', {}));
+  const manifests = await readManifests(files);
+  const findings = await check(manifests, { runtime, plugins, purpose: 'validate' });
+  const valid = countOf(findings, 'error') === 0;
+  const ok = valid && !(flags.strict && countOf(findings, 'warning') > 0);
+
+  if (flags.output === 'json') {
+    out.printJson({ ok, pods: manifests.pods.length, findings }, 2);
+  } else {
+    err.print(...drawFindings(findings));
+    const count = tally(findings);
+    if (ok) out.print([toned('green', `${plural(manifests.pods.length, 'valid pod')}${count && `, with ${count}`}.`)]);
+    else err.print([toned('bold', valid ? `${count}, which --strict does not allow.` : `${count}.`)]);
+  }
+  return ok ? EXIT.ok : EXIT.badInput;
+}

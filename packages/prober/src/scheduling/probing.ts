@@ -14,6 +14,8 @@ export interface BoundProbe {
 
 export interface BoundSubject extends Pick<ProbeSubject, 'ageMs' | 'restored' | 'onAttempt'> {
   probes: Partial<Record<ProbeKind, BoundProbe>>;
+  /** Go on after a startup or liveness Failure, for a target that nobody will replace. */
+  mayRecover?: boolean;
   /** Gets each probe's initial result from within `startProbing`, and after that each change. */
   onChange(change: Omit<ResultChange, 'instanceId'>): void;
 }
@@ -38,6 +40,11 @@ export function startProbing(ticker: Ticker, subject: BoundSubject): Probing {
       halted.add(kind);
       loops[kind]?.();
     }
+  }
+
+  function isFinal(kind: ProbeKind, result: Result): boolean {
+    if (result === Result.Failure) return kind !== 'readiness' && !subject.mayRecover;
+    return kind === 'startup' && result === Result.Success;
   }
 
   function timetable(kind: ProbeKind, { settings, warmGapMs }: BoundProbe, justStarted: boolean): Timetable {
@@ -82,10 +89,6 @@ export function startProbing(ticker: Ticker, subject: BoundSubject): Probing {
   else open(restored.readiness === undefined);
 
   return { drain: () => halt('startup', 'liveness'), stop: () => halt(...PROBE_KINDS) };
-}
-
-function isFinal(kind: ProbeKind, result: Result): boolean {
-  return kind === 'startup' ? result !== Result.Unknown : kind === 'liveness' && result === Result.Failure;
 }
 
 /** Counts like results in a row, and gives a verdict while the run is as long as its threshold. */

@@ -1,0 +1,149 @@
+import { readFileSync } from 'node:fs';
+import { parseArgs } from 'node:util';
+import { messageOf, PodwrightError } from '@podwright/contracts';
+import { parseDuration } from '@podwright/pod-model';
+import { prepare, type Prepared } from '../standalone/prepare';
+import type { ProbeSpec, TargetOptions } from '../standalone/target';
+import { optionsShape } from '../standalone/validate';
+
+export const FLAGS = {
+  timeout: { type: 'string', short: 't' },
+  interval: { type: 'string', short: 'i' },
+  delay: { type: 'string', short: 'd' },
+  'attempt-timeout': { type: 'string' },
+  'success-threshold': { type: 'string' },
+  'failure-threshold': { type: 'string' },
+  reverse: { type: 'boolean', short: 'r' },
+  watch: { type: 'boolean' },
+  header: { type: 'string', short: 'H', multiple: true },
+  insecure: { type: 'boolean', short: 'k' },
+  ca: { type: 'string' },
+  cert: { type: 'string' },
+  key: { type: 'string' },
+  'server-name': { type: 'string' },
+  output: { type: 'string', short: 'o' },
+  quiet: { type: 'boolean', short: 'q' },
+  help: { type: 'boolean', short: 'h' },
+} as const;
+
+type Flags = ReturnType<typeof parseArgs<{ options: typeof FLAGS }>>['values'];
+
+export interface Invocation {
+  mode: 'once' | 'wait' | 'watch';
+  targets: Prepared[];
+  /** Absent or 0 for no end. */
+  timeoutMs?: number;
+  reverse: boolean;
+  output: 'text' | 'json' | 'none';
+  command: string[];
+}
+
+const usage = (message: string): PodwrightError => new PodwrightError('invalid-argument', message);
+
+/** Throws for bad usage, before anything is probed. */
+export function readInvocation(argv: string[]): Invocation | 'help' {
+  const split = argv.includes('--') ? argv.indexOf('--') : argv.length;
+  const command = argv.slice(split + 1);
+  const { values: flags, positionals } = parse(argv.slice(0, split));
+  if (flags.help) return 'help';
+
+  const { output = 'text', reverse = false } = flags;
+  const mode = flags.watch ? 'watch' : flags.timeout === undefined ? 'once' : 'wait';
+  if (positionals.length === 0) throw usage('Give a target, such as http://localhost:8080/healthz');
+  if (split < argv.length && !command[0]) throw usage('Give a command after --');
+  if (output !== 'text' && output !== 'json') throw usage('--output: must be text or json');
+  if (mode === 'watch' && command.length > 0) throw usage('--watch runs no command. Leave one of them out');
+  if (mode !== 'watch' && flags['failure-threshold']) throw usage('--failure-threshold needs --watch');
+  const repeating = (['interval', 'success-threshold'] as const).find((name) => flags[name] !== undefined);
+  if (mode === 'once' && repeating)
+    throw usage(`--${repeating} needs --timeout or --watch: with neither there is one attempt`);
+
+  const options = optionsOf(flags);
+  const timing = timingOf(flags);
+  const targets = positionals.map((text, index) =>
+    prepare({ ...readTarget(text), ...timing }, options, positionals.length > 1 ? `target ${index + 1}` : 'target'),
+  );
+  return {
+    mode,
+    targets,
+    timeoutMs: duration(flags, 'timeout'),
+    reverse,
+    output: flags.quiet ? 'none' : output,
+    command,
+  };
+}
+
+function parse(args: string[]): { values: Flags; positionals: string[] } {
+  try {
+    return parseArgs({ args, options: FLAGS, allowPositionals: true });
+  } catch (error) {
+    // Node goes on to advise putting the word after `--`, which here would run it.
+    throw usage(messageOf(error).split(/\.\s/)[0]!);
+  }
+}
+
+function readTarget(text: string): ProbeSpec {
+  if (!text.trimStart().startsWith('{')) return { url: text, failureThreshold: 1 };
+  return explained('A Probe must be JSON', () => JSON.parse(text) as ProbeSpec);
+}
+
+/** Only what the flags set, since it is laid over a Probe's own. */
+function timingOf(flags: Flags): ProbeSpec {
+  const positive = (name: 'interval' | 'attempt-timeout'): number | undefined => {
+    const ms = duration(flags, name);
+    if (ms === 0) throw usage(`--${name}: must be more than 0`);
+    return ms;
+  };
+  const count = (name: 'success-threshold' | 'failure-threshold'): number | undefined => {
+    const text = flags[name];
+    if (text !== undefined && !/^[1-9]\d{0,8}$/.test(text)) throw usage(`--${name}: must be a whole number, 1 or more`);
+    return text === undefined ? undefined : Number(text);
+  };
+  const timing: ProbeSpec = {
+    initialDelayMilliseconds: duration(flags, 'delay'),
+    periodMilliseconds: positive('interval'),
+    timeoutMilliseconds: positive('attempt-timeout'),
+    successThreshold: count('success-threshold'),
+    failureThreshold: count('failure-threshold'),
+    // A watch that discarded errors would have nothing to say of a command that cannot be run.
+    countErrors: flags.watch,
+  };
+  return Object.fromEntries(Object.entries(timing).filter(([, value]) => value !== undefined));
+}
+
+function optionsOf(flags: Flags): TargetOptions {
+  const headers = new Map<string, string[]>();
+  for (const header of flags.header ?? []) {
+    const [, name, value = ''] = /^([^:]+):(.*)$/s.exec(header) ?? [];
+    if (!name) throw usage("--header: must be written 'Name: value'");
+    headers.set(name, [...(headers.get(name) ?? []), value]);
+  }
+  const file = (name: 'ca' | 'cert' | 'key'): Buffer | undefined => {
+    const path = flags[name];
+    return path === undefined ? undefined : explained(`--${name}`, () => readFileSync(path));
+  };
+  const verify = flags.insecure ? false : undefined;
+  const tls = { verify, ca: file('ca'), cert: file('cert'), key: file('key'), serverName: flags['server-name'] };
+  const options = { headers: Object.fromEntries(headers), tls };
+  try {
+    optionsShape({})(options, '');
+  } catch (error) {
+    throw usage(
+      messageOf(error).replace('.headers.', '--header ').replace('.tls.', '--').replace('serverName', 'server-name'),
+    );
+  }
+  return options;
+}
+
+function duration(flags: Flags, name: 'timeout' | 'interval' | 'delay' | 'attempt-timeout'): number | undefined {
+  const text = flags[name];
+  return text === undefined ? undefined : explained(`--${name}`, () => parseDuration(text));
+}
+
+function explained<T>(what: string, read: () => T): T {
+  try {
+    return read();
+  } catch (error) {
+    throw usage(`${what}: ${messageOf(error)}`);
+  }
+}

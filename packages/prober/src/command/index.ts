@@ -1,0 +1,1 @@
+export { runProbeCommand, type ProbeCommandOptions } from './run';

@@ -1,0 +1,50 @@
+import { setMaxListeners } from 'node:events';
+import { hasCode, messageOf, printable } from '@podwright/contracts';
+import { readInvocation, type Invocation } from './flags';
+import { handOver } from './hand-over';
+import { help } from './help';
+import { EXIT, MODES } from './modes';
+import { createReport, type Output } from './report';
+import { onSignals, statusFor } from './signals';
+
+export interface ProbeCommandOptions {
+  /** What the help calls the command. */
+  name?: string;
+  stdout?: Output;
+  stderr?: Output;
+}
+
+/** `podwright probe`, given the arguments after its name. Resolves to the exit status, and leaves nothing running. */
+export async function runProbeCommand(argv: string[], options: ProbeCommandOptions = {}): Promise<number> {
+  const { name = 'podwright probe', stdout = process.stdout, stderr = process.stderr } = options;
+  let invocation: Invocation | 'help';
+  try {
+    invocation = readInvocation(argv);
+  } catch (error) {
+    if (!hasCode(error, 'invalid-argument', 'invalid-probe')) throw error;
+    stderr.write(`${printable(messageOf(error))}\nSee ${name} --help\n`);
+    return EXIT.usage;
+  }
+  if (invocation === 'help') {
+    stdout.write(help(name));
+    return 0;
+  }
+
+  const report = createReport(invocation, stdout, stderr);
+  const interrupted = new AbortController();
+  // Each target listens.
+  setMaxListeners(0, interrupted.signal);
+  // As a container's first process it would otherwise ignore these, and an exec probe would outlive it.
+  const unlisten = onSignals(['SIGINT', 'SIGTERM'], (signal) => interrupted.abort(statusFor(signal)));
+  // The reader has gone, as `head` does. It stays on, since the last write fails only after the command has returned.
+  if (stdout === process.stdout) process.stdout.on('error', () => interrupted.abort(statusFor('SIGPIPE')));
+  try {
+    const status = await MODES[invocation.mode](invocation, report, interrupted.signal);
+    return status === EXIT.healthy && invocation.command.length > 0 ? handOver(invocation.command, report) : status;
+  } catch (error) {
+    if (interrupted.signal.aborted) return interrupted.signal.reason as number;
+    throw error;
+  } finally {
+    unlisten();
+  }
+}

@@ -1,6 +1,6 @@
 export { container, pod, sidecar } from './builders';
 export { createManualClock, seconds, type ManualClock } from './manual-clock';
-export { runtimeContract, type ContractCheck, type Program, type RuntimeFixture } from './contract';
+export { runtimeContract, type ContractCheck, type ContractProgram, type RuntimeFixture } from './contract';
 export { memoryCheckpoints } from './memory-checkpoints';
 export type { MemoryContainer, Program } from './memory-container';
 export { memoryRuntime, type MemoryRuntime, type MemoryRuntimeOptions } from './memory-runtime';

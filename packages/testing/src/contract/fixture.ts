@@ -1,7 +1,7 @@
 import type { Runtime } from '@podwright/contracts';
 
 /** What the suite needs a container or an exec to do, in this order. */
-export interface Program {
+export interface ContractProgram {
   /** On SIGTERM it exits with this code, or goes on. This holds by the time that it writes anything. */
   onTerm?: number | 'ignore';
   stdout?: string;
@@ -19,16 +19,18 @@ export interface RuntimeFixture {
    * Expresses a program as a command for this runtime. Leave it out if containers have a POSIX `sh` and its usual
    * tools: the suite then also looks at the environment, mounts, users and limits from the inside.
    */
-  command?(program: Program): string[];
+  command?(program: ContractProgram): string[];
   /** A command that cannot be started. By default, a path that does not exist. */
   unrunnable?: string[];
   /** A second runtime on the same daemon, as the next agent would make it. Needed with `outlivesAgent`. */
   successor?: Runtime;
+  /** For a runtime that has a daemon: one that is pointed at where none answers. */
+  unreachable?: Runtime;
 }
 
 const quote = (text: string): string => `'${text.replaceAll("'", `'\\''`)}'`;
 
-export function shellCommand({ onTerm, stdout, stderr, exit }: Program): string[] {
+export function shellCommand({ onTerm, stdout, stderr, exit }: ContractProgram): string[] {
   const steps = [
     onTerm !== undefined && `trap '${onTerm === 'ignore' ? '' : `exit ${onTerm}`}' TERM`,
     stdout && `printf %s ${quote(stdout)}`,

@@ -8,7 +8,7 @@ import { sandboxChecks } from './sandbox-checks';
 import { streamChecks } from './stream-checks';
 import { createTrial, type Check } from './trial';
 
-export type { Program, RuntimeFixture } from './fixture';
+export type { ContractProgram, RuntimeFixture } from './fixture';
 
 export interface ContractCheck {
   /** Reads on from "A runtime". */

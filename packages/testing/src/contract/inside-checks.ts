@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { existsSync } from 'node:fs';
 import { mkdir, readFile, realpath, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Capabilities, ContainerConfig } from '@podwright/contracts';
@@ -45,6 +46,18 @@ export const insideChecks: Check[] = [
       assert.equal(output, 'hi\nrefused\n');
       assert.equal((await trial.observe())?.instances[0]?.terminationMessageFile, message);
       assert.equal(await readFile(message, 'utf8'), 'bye\n');
+    },
+  },
+  {
+    name: 'removes a folder in which a container has written as root',
+    applies: (fixture) => needs('mounts')(fixture) && 'removeFolder' in fixture.runtime,
+    async run(trial) {
+      const hostPath = join(trial.directory, 'volume');
+      await mkdir(hostPath);
+      const mounts = [{ hostPath, containerPath: '/data', readOnly: false }];
+      assert.equal(await outputOf(trial, 'mkdir -m 700 /data/own && ls /data | tee /data/own/f', { mounts }), 'own\n');
+      await trial.runtime.removeFolder!(hostPath, trial.signal);
+      assert.equal(existsSync(hostPath), false);
     },
   },
   {

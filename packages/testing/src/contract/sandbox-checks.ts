@@ -93,6 +93,18 @@ export const sandboxChecks: Check[] = [
     },
   },
   {
+    name: 'says so when its daemon does not answer, and watches without throwing',
+    applies: ({ unreachable }) => unreachable,
+    async run({ fixture, signal }) {
+      const runtime = fixture.unreachable!;
+      runtime.watch?.(() => {}, signal);
+      await rejectsWith('unavailable', runtime.info(signal));
+      await rejectsWith('unavailable', runtime.list({ signal }));
+      // Not knowing is not the same as gone.
+      await rejectsWith('unavailable', runtime.removeContainer(UNKNOWN_ID, signal));
+    },
+  },
+  {
     name: 'finds an image that is on the machine, and none that is not',
     applies: ({ runtime, image }) => runtime.images && image,
     async run({ runtime, fixture, signal }) {

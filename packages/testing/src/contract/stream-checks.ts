@@ -42,6 +42,17 @@ export const streamChecks: Check[] = [
     },
   },
   {
+    name: 'opens no session with what it does not have',
+    applies: isDirect,
+    async run({ runtime, signal, command }) {
+      const streams = runtime.streams as DirectStreams;
+      const terminal = { stdout: recorder(), tty: false };
+      await rejectsWith('not-found', streams.exec(UNKNOWN_ID, command({}), terminal, signal));
+      await rejectsWith('not-found', streams.attach(UNKNOWN_ID, terminal, signal));
+      await rejectsWith('not-found', streams.dial(UNKNOWN_ID, 80, signal));
+    },
+  },
+  {
     name: 'passes input and its end to an exec, and all of the output to a slow caller',
     applies: (fixture) => isDirect(fixture) && hasShell(fixture),
     async run({ runtime, signal, start, until }) {

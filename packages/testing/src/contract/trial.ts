@@ -16,7 +16,7 @@ import {
   type Runtime,
   type SandboxConfig,
 } from '@podwright/contracts';
-import { shellCommand, type Program, type RuntimeFixture } from './fixture';
+import { shellCommand, type ContractProgram, type RuntimeFixture } from './fixture';
 
 export interface Check {
   name: string;
@@ -33,13 +33,13 @@ export interface Trial {
   signal: AbortSignal;
   pod: PodRef;
   directory: string;
-  command: (program: Program) => string[];
+  command: (program: ContractProgram) => string[];
   /** Makes a sandbox, which later containers go into. Without this call, the first container makes one. */
   sandbox: (fields?: Partial<SandboxConfig>) => Promise<string>;
-  create: (what: Program | string[], fields?: Partial<ContainerConfig>) => Promise<string>;
-  start: (what: Program | string[], fields?: Partial<ContainerConfig>) => Promise<string>;
+  create: (what: ContractProgram | string[], fields?: Partial<ContainerConfig>) => Promise<string>;
+  start: (what: ContractProgram | string[], fields?: Partial<ContainerConfig>) => Promise<string>;
   /** Starts a container that runs until stopped, and waits until it would act on SIGTERM as told. */
-  serve: (onTerm?: Program['onTerm'], fields?: Partial<ContainerConfig>) => Promise<string>;
+  serve: (onTerm?: ContractProgram['onTerm'], fields?: Partial<ContainerConfig>) => Promise<string>;
   observe: () => Promise<ObservedPod | undefined>;
   instance: (id: string) => Promise<Instance>;
   /** The instance as it is first shown to have exited. */

@@ -62,7 +62,7 @@ function watchActivity({ inventory, clock }: Context, id: string, path: string, 
 
 async function* readFiles(context: Context, id: string, options: LogOptions): AsyncIterable<LogEntry> {
   const { follow, tail, signal } = options;
-  const { logPath } = await context.inventory.inspect(id, signal);
+  const { logPath } = context.inventory.recall(id) ?? (await context.inventory.inspect(id, signal));
   if (!logPath) return;
   let file = await openLogFile(logPath, tail);
   const activity = follow ? watchActivity(context, id, logPath, signal) : undefined;

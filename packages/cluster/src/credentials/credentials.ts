@@ -4,7 +4,6 @@ import { createSecureContext } from 'node:tls';
 import { messageOf, withDeadline } from '@podwright/contracts';
 import type { Route } from '../api/dial';
 import type { Scope } from '../scope';
-import { askAuthProvider } from './auth-provider';
 import { runExecPlugin, type Grant } from './exec-plugin';
 import { badKubeconfig, parseKubeconfig, type Context, type UserEntry } from './kubeconfig';
 import { proxyFor } from './proxy';
@@ -58,7 +57,11 @@ export async function openCredentials(file: string, { clock, log, signal }: Scop
     const { exec, 'auth-provider': provider } = user;
     const deadline = { clock, signal, ms: GRANT_TIMEOUT_MS, what: "The kubeconfig's credential plugin" };
     if (exec) grant = await withDeadline(deadline, (signal) => runExecPlugin({ exec, cluster, ca, signal }));
-    else if (provider) grant = await withDeadline(deadline, () => askAuthProvider(provider));
+    else if (provider) {
+      // Only this kind of credential pays for client-node's memory and start time.
+      const { askAuthProvider } = await import('./auth-provider');
+      grant = await withDeadline(deadline, (signal) => askAuthProvider(provider, signal));
+    }
   }
 
   async function access(): Promise<Access> {

@@ -12,7 +12,7 @@ import { EXIT, type Context } from '../context';
 import type { AgentFlags } from '../flags/agent-flags';
 import { loadPlugins } from '../load-plugins';
 import { agentLog } from '../output/agent-log';
-import { nodePlugins } from './node-plugins';
+import { logLimits, nodePlugins } from './node-plugins';
 
 export async function agent(flags: AgentFlags, context: Context): Promise<number> {
   const { settings, inert } = resolveSettings(await readConfigFiles(flags), flags.kubelet);
@@ -22,8 +22,8 @@ export async function agent(flags: AgentFlags, context: Context): Promise<number
   if (inert.length > 0) log.warn(`Podwright does not act on these settings: ${inert.join(', ')}`);
 
   const [extraPlugins, node] = await Promise.all([loadPlugins(flags.plugin), identify(flags)]);
-  const supplied = flags.runtime ? undefined : suppliedBackend(extraPlugins);
-  const backend = supplied ?? (await createBackend(flags.runtime ?? 'cri', { ...flags, containerRuntimeEndpoint }));
+  const backendOptions = { ...flags, containerRuntimeEndpoint, logRotation: logLimits(settings) };
+  const backend = suppliedBackend(extraPlugins, flags) ?? (await createBackend(flags.runtime ?? 'cri', backendOptions));
   const running = assemble(
     {
       kind: 'agent',

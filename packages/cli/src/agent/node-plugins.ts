@@ -46,12 +46,12 @@ export async function nodePlugins(parts: Parts): Promise<Plugin[]> {
     ...(await serverPlugins({ flags, settings, cluster, log })),
     ...[cluster, statics].filter((plugin) => plugin !== undefined),
     garbageCollection({ podLogsDir, containerLogsDir: hasContainers ? KUBELET_CONTAINER_LOGS : undefined }),
-    logRotation({
-      maxBytes: parseQuantity(settings.containerLogMaxSize),
-      maxFiles: settings.containerLogMaxFiles,
-      periodMs: settings.containerLogMonitorInterval,
-    }),
+    logRotation({ ...logLimits(settings), periodMs: settings.containerLogMonitorInterval }),
   ];
+}
+
+export function logLimits(settings: Settings): { maxBytes: number; maxFiles: number } {
+  return { maxBytes: parseQuantity(settings.containerLogMaxSize), maxFiles: settings.containerLogMaxFiles };
 }
 
 function setupOptions({ flags, settings, backend }: Parts): PodSetupOptions {

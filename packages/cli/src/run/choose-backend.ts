@@ -25,7 +25,7 @@ export async function chooseBackend(
   const faults: string[] = [];
   let first: Backend | undefined;
   for (const name of names) {
-    const backend = await create(name, flags, scope);
+    const backend = await create(name, { ...flags, scope });
     first ??= backend;
     try {
       await withDeadline({ clock, ms: ANSWER_MS, what: 'Its answer' }, (signal) => backend.runtime.info(signal));

@@ -33,7 +33,7 @@ export async function run(files: string[], flags: RunFlags, context: Context): P
     readManifests(files),
     createRunScope(),
   ]);
-  const supplied = flags.runtime ? undefined : suppliedBackend(plugins);
+  const supplied = suppliedBackend(plugins, flags);
   const { backend, failure }: Choice = supplied ? { backend: supplied } : await chooseBackend(flags, { scope, clock });
 
   const findings = await check(manifests, { runtime: backend.runtime, plugins, purpose: 'run' });

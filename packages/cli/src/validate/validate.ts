@@ -17,7 +17,7 @@ export interface ValidateFlags {
 
 export async function validate(files: string[], flags: ValidateFlags, { out, err }: Context): Promise<number> {
   const plugins = await loadPlugins(flags.plugin);
-  const { runtime } = (!flags.runtime && suppliedBackend(plugins)) || (await createBackend(flags.runtime ?? 'cri', {}));
+  const { runtime } = suppliedBackend(plugins, flags) ?? (await createBackend(flags.runtime ?? 'cri'));
   const manifests = await readManifests(files);
   const findings = await check(manifests, { runtime, plugins, purpose: 'validate' });
   const valid = countOf(findings, 'error') === 0;

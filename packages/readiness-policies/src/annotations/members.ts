@@ -1,0 +1,17 @@
+import type { Container, Pod } from '@podwright/contracts';
+import { containersOf } from '@podwright/pod-model';
+import { fault, quote, suggestion } from './checks';
+
+/** The containers that readiness is about, by name: sidecars and regular ones. */
+export type Members = ReadonlyMap<string, Container>;
+
+export function membersOf(pod: Pod): Members {
+  const members = containersOf(pod).filter(({ role }) => role === 'sidecar' || role === 'regular');
+  return new Map(members.map(({ container }) => [container.name, container]));
+}
+
+export function member(members: Members, name: string): Container {
+  const found = members.get(name);
+  if (found) return found;
+  throw fault('', `the pod has no container or sidecar named ${quote(name)}. ${suggestion(name, [...members.keys()])}`);
+}

@@ -6,14 +6,13 @@ import { namesIn, textOrEmpty } from '../optional-files';
 export interface TakeoverGuardOptions {
   /** The kubelet's, such as `/var/lib/kubelet`. */
   rootDir: string;
-  /** The kinds of volume that plugins supply, such as `nfs`. */
+  /** The kinds of volume that plugins supply, such as `nfs`. One that the kubelet mounted is still refused. */
   volumeKinds?: string[];
 }
 
-/** Something of a pod's that the kubelet set up, and that only the kubelet can keep and release. */
+/** Something of a pod's that only whoever set it up can keep and release. */
 type Holding = [uid: string, what: string];
 
-const KUBELET_PREFIX = 'kubernetes.io~';
 const BUILT_IN_KINDS = ['empty-dir', 'configmap', 'secret', 'projected', 'downward-api', 'host-path'];
 
 /** Refuses to start on a node that runs pods with volumes or devices that Podwright cannot look after, and names them. */
@@ -21,7 +20,10 @@ export function takeoverGuard({ rootDir, volumeKinds = [] }: TakeoverGuardOption
   return {
     name: 'takeover-guard',
     async start(host) {
-      const kinds = new Set([...BUILT_IN_KINDS, ...volumeKinds]);
+      const kinds = new Set([
+        ...BUILT_IN_KINDS.map((kind) => `kubernetes.io~${kind}`),
+        ...volumeKinds.map((kind) => `podwright~${kind}`),
+      ]);
       const holdings = (await Promise.all([volumes(rootDir, kinds), devices(rootDir), claims(rootDir)])).flat();
       if (holdings.length === 0) return;
       // The kubelet's records outlast the pods that they are about.
@@ -46,10 +48,9 @@ async function volumes(rootDir: string, supported: Set<string>): Promise<Holding
   async function ofPod(uid: string, folder: string): Promise<Holding[]> {
     const found: Holding[] = [];
     for (const entry of await namesIn(join(rootDir, 'pods', uid, folder))) {
-      const kind = entry.slice(KUBELET_PREFIX.length);
-      if (entry.startsWith(KUBELET_PREFIX) && supported.has(kind)) continue;
+      if (supported.has(entry)) continue;
       for (const name of await namesIn(join(rootDir, 'pods', uid, folder, entry))) {
-        found.push([uid, `${entry.replace(KUBELET_PREFIX, '')} volume ${name}`]);
+        found.push([uid, `${entry.replace(/^(kubernetes\.io|podwright)~/, '')} volume ${name}`]);
       }
     }
     return found;

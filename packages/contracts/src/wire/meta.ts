@@ -17,6 +17,7 @@ export interface ObjectMeta {
   creationTimestamp?: Timestamp;
   deletionTimestamp?: Timestamp;
   deletionGracePeriodSeconds?: number;
+  finalizers?: string[];
   ownerReferences?: { apiVersion: string; kind: string; name: string; uid: string; controller?: boolean }[];
 }
 

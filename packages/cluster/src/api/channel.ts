@@ -1,5 +1,5 @@
 import { Agent, request, type IncomingHttpHeaders, type OutgoingHttpHeaders } from 'node:http';
-import { connect, constants } from 'node:http2';
+import { connect, constants, type Settings } from 'node:http2';
 import type { Socket } from 'node:net';
 import type { Readable } from 'node:stream';
 import { onAbort, type Clock } from '@podwright/contracts';
@@ -43,7 +43,7 @@ export function createHttp2Channel(server: URL, socket: Socket, clock: Clock): C
   let streams = 0;
   let pinging = false;
   session.on('connect', () => session.destroyed || session.setLocalWindowSize(WINDOW_BYTES));
-  session.on('remoteSettings', ({ maxConcurrentStreams }) => (limit = maxConcurrentStreams ?? limit));
+  session.on('remoteSettings', ({ maxConcurrentStreams }: Settings) => (limit = maxConcurrentStreams ?? limit));
   // Each open stream fails with the same error.
   session.on('error', () => {});
   const destroy = (): void => {

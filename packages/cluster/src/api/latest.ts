@@ -7,8 +7,7 @@ import type { ApiObject } from './reflector';
 export interface Latest<T> {
   get(key: string): T | undefined;
   keys(): string[];
-  /** From a watch. Without an object, it was deleted. */
-  watched(key: string, resourceVersion: string | undefined, object?: T): void;
+  watched(key: string, object: T, change: 'put' | 'deleted'): void;
   listed(objects: Map<string, T>, resourceVersion: string): void;
   /** From an answer. */
   answered(key: string, object: T): void;
@@ -25,15 +24,18 @@ export function createLatest<T extends ApiObject>(): Latest<T> {
   let watchedTo = 0n;
   /** What answers have told since the last list or event: a list that was under way meanwhile may be older. */
   const ahead = new Set<string>();
+  /** The UIDs of lost objects, whose last changes the watch has yet to tell of. */
+  const doomed = new Set<string | undefined>();
 
   return {
     get: (key) => objects.get(key),
     keys: () => [...objects.keys()],
-    watched(key, resourceVersion, object) {
-      watchedTo = toVersion(resourceVersion);
-      if (versionOf(objects.get(key)) > watchedTo) return;
+    watched(key, object, change) {
+      watchedTo = versionOf(object);
+      if (change === 'deleted') doomed.delete(object.metadata.uid);
+      if (doomed.has(object.metadata.uid) || versionOf(objects.get(key)) > watchedTo) return;
       ahead.delete(key);
-      if (object) objects.set(key, object);
+      if (change === 'put') objects.set(key, object);
       else objects.delete(key);
     },
     listed(listed, resourceVersion) {
@@ -41,6 +43,7 @@ export function createLatest<T extends ApiObject>(): Latest<T> {
       const newer = [...objects].filter(([key, object]) => ahead.has(key) && versionOf(object) > watchedTo);
       objects = new Map([...listed, ...newer]);
       ahead.clear();
+      doomed.clear();
     },
     answered(key, object) {
       const known = objects.get(key);
@@ -52,6 +55,7 @@ export function createLatest<T extends ApiObject>(): Latest<T> {
       if (objects.get(key)?.metadata.uid !== object.metadata.uid) return;
       objects.delete(key);
       ahead.delete(key);
+      doomed.add(object.metadata.uid);
     },
   };
 }

@@ -9,7 +9,10 @@ import type { Grant } from './exec-plugin';
 import type { UserEntry } from './kubeconfig';
 
 type Provider = NonNullable<UserEntry['auth-provider']>;
-type Issuer = NonNullable<Parameters<OpenIDConnectAuth['applyAuthentication']>[2]>;
+
+interface Issuer {
+  refresh(token: string): Promise<{ id_token: string; refresh_token: string; expires_at: number }>;
+}
 
 /** Gives the ID token of an `oidc` provider. One that has expired is refreshed in `provider.config`, not on disk. */
 export async function askAuthProvider(provider: Provider, signal: AbortSignal): Promise<Grant> {

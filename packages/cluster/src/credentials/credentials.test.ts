@@ -58,6 +58,8 @@ describe('certificates', () => {
     expect(await ask(await connect(named, { cluster: { 'tls-server-name': 'api.example' } }))).toBeDefined();
     const cluster = { 'certificate-authority': undefined, 'insecure-skip-tls-verify': true };
     expect(await ask(await connect(named, { cluster }))).toBeDefined();
+    const quoted = { 'insecure-skip-tls-verify': 'false' };
+    await expect(ask(await connect(named, { cluster: quoted }))).rejects.toThrow(/does not match/);
   });
 });
 

@@ -37,6 +37,7 @@ interface Material extends Context {
 export async function openCredentials(file: string, { clock, log, signal }: Scope): Promise<Credentials> {
   let material = await readMaterial(file);
   let readAt = clock.monotonic();
+  let problem: string | undefined;
   let grant: Grant | undefined;
   let routed: { id: string; route: Route } | undefined;
   let pending: Promise<Access> | undefined;
@@ -47,8 +48,11 @@ export async function openCredentials(file: string, { clock, log, signal }: Scop
       const next = await readMaterial(file, material);
       if (next.text !== material.text) grant = undefined;
       material = next;
+      problem = undefined;
     } catch (error) {
-      log.warn('Keeping the credentials that were read before', { error: messageOf(error) });
+      if (problem === messageOf(error)) return;
+      problem = messageOf(error);
+      log.warn('Keeping the credentials that were read before', { error: problem });
     }
   }
 
@@ -72,7 +76,7 @@ export async function openCredentials(file: string, { clock, log, signal }: Scop
     if (secure && !material.token && (!grant || grant.expiresAt <= clock.now())) await renewGrant();
     const { cert, key } = grant?.cert ? grant : material;
     const serverName = cluster['tls-server-name'];
-    const verify = !cluster['insecure-skip-tls-verify'];
+    const verify = cluster['insecure-skip-tls-verify'] !== true;
     const id = [server, proxy, ca, cert, key, serverName, verify].join('\n');
     if (routed?.id !== id) {
       const tls = secure ? { context: createSecureContext({ ca, cert, key }), serverName, verify } : undefined;

@@ -124,11 +124,11 @@ export function startMembership(api: Api, scope: Scope, given: MembershipOptions
       onNodeChange();
     },
     put(node) {
-      latest.watched(name, node.metadata.resourceVersion, node);
+      latest.watched(name, node, 'put');
       onNodeChange();
     },
     remove(node) {
-      latest.watched(name, node.metadata.resourceVersion);
+      latest.watched(name, node, 'deleted');
       log.warn('The Node was deleted. Restart the agent to register it again.', { node: name });
     },
   });

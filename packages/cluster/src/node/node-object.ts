@@ -26,7 +26,7 @@ export interface NodeObject {
   status: NodeStatus;
 }
 
-/** The release of the kubelet whose behaviour Podwright follows. Tools read the field as a Kubernetes version. */
+/** Tools read this as a Kubernetes version, so it names the oldest kubelet that Podwright stands in for. */
 export const KUBELET_VERSION = 'v1.34.0+podwright';
 
 const GO_NAMES: Record<string, string> = { x64: 'amd64', ia32: '386', ppc64: 'ppc64le', win32: 'windows' };

@@ -21,8 +21,7 @@ export function createObjectSource(api: Api, scope: Scope, pods: PodDirectory): 
   return {
     async get(kind, name, { metadata: { namespace, uid } }, signal) {
       try {
-        // The collection decides the kind.
-        return (await watches.hold(uid, pathIn(namespace, RESOURCES[kind]), name).read(signal)) as never;
+        return await watches.hold(uid, pathIn(namespace, RESOURCES[kind]), name).read(signal);
       } finally {
         if (pods.isGone(uid)) watches.release(uid);
       }

@@ -1,5 +1,5 @@
 import type { ObjectMeta, Pod, PodManifest, PodView } from '@podwright/contracts';
-import { stableUid } from '@podwright/pod-model';
+import { hasEnded, stableUid } from '@podwright/pod-model';
 
 const SOURCE = 'kubernetes.io/config.source';
 const HASH = 'kubernetes.io/config.hash';
@@ -20,6 +20,8 @@ function contentHash({ metadata: { uid, labels, annotations }, spec }: Pod): str
 }
 
 export function isCurrentMirror(mirror: Pod, { pod }: PodView): boolean {
+  // No status takes a pod out of a final phase.
+  if (hasEnded(mirror.status) && !hasEnded(pod.status)) return false;
   return !mirror.metadata.deletionTimestamp && mirror.metadata.annotations?.[MIRROR] === contentHash(pod);
 }
 
@@ -27,11 +29,11 @@ export function isCurrentMirror(mirror: Pod, { pod }: PodView): boolean {
  * Which of the local pods of one name its mirror should stand for. A replaced pod keeps the mirror while it stops,
  * and none is made for a pod that is on its way out.
  */
-export function chooseMirrored(views: PodView[], mirror: Pod | undefined): PodView | undefined {
-  const shown = mirror && views.find(({ pod }) => pod.metadata.uid === mirroredUid(mirror));
-  if (shown && shown.stage !== 'finished') return shown;
-  const staying = views.filter(({ stage, pod }) => stage !== 'terminating' && !pod.metadata.deletionTimestamp);
-  return staying.findLast(({ stage }) => stage === 'active') ?? shown ?? staying.at(-1);
+export function chooseMirrored<T extends { view: PodView }>(locals: T[], mirror: Pod | undefined): T | undefined {
+  const shown = mirror && locals.find(({ view }) => view.pod.metadata.uid === mirroredUid(mirror));
+  if (shown && shown.view.stage !== 'finished') return shown;
+  const staying = locals.filter(({ view }) => view.stage !== 'terminating' && !view.pod.metadata.deletionTimestamp);
+  return staying.findLast(({ view }) => view.stage === 'active') ?? shown ?? staying.at(-1);
 }
 
 /** NodeRestriction takes a mirror pod only if it is bound to its node, and owned by it. */

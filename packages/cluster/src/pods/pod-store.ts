@@ -52,11 +52,11 @@ export function createPodStore(api: Api, scope: Scope, nodeName: string): PodSto
           watcher.replace(pods);
         },
         put(pod) {
-          latest.watched(keyOf(pod.metadata), pod.metadata.resourceVersion, pod);
+          latest.watched(keyOf(pod.metadata), pod, 'put');
           watcher.put(pod);
         },
         remove(pod) {
-          latest.watched(keyOf(pod.metadata), pod.metadata.resourceVersion);
+          latest.watched(keyOf(pod.metadata), pod, 'deleted');
           watcher.remove(pod);
         },
       });
@@ -78,7 +78,7 @@ export function createPodStore(api: Api, scope: Scope, nodeName: string): PodSto
     async delete(pod) {
       const body = { gracePeriodSeconds: 0, preconditions: { uid: pod.metadata.uid } };
       try {
-        const left = await api.request<Pod & { metadata: { finalizers?: string[] } }>('DELETE', pathOf(pod), { body });
+        const left = await api.request<Pod>('DELETE', pathOf(pod), { body });
         if (left.metadata.finalizers?.length) return void learn(left);
       } catch (error) {
         if (!hasStatus(error, 404, 409)) throw error;

@@ -107,6 +107,13 @@ describe('statuses', () => {
     });
   });
 
+  it('completes a deletion that the API server left half done', async () => {
+    const { server, publish, stored } = await start();
+    await publish(web, { phase: 'Succeeded' }, { stage: 'finished' });
+    server.patch('pods', 'web', { metadata: { deletionTimestamp: 'now', deletionGracePeriodSeconds: 0 } });
+    await until(() => expect(stored()).toBeUndefined());
+  });
+
   it('keeps a finished pod that nobody has deleted, and one that only a finalizer holds', async () => {
     const { server, publish, sent, settle } = await start();
     await publish(web, { phase: 'Succeeded' }, { stage: 'finished' });
@@ -161,6 +168,14 @@ describe('mirror pods', () => {
       await publish(boundPod({ labels: { tier } }), ready('True'), { source: 'mine' });
       await until(() => expect(server.get('pods', 'web').metadata.labels).toEqual({ tier }));
     }
+  });
+
+  it('replaces one that has ended while its pod runs', async () => {
+    const { server, publish } = await startCluster();
+    await publish(local('one'), ready('True'), file);
+    await until(() => expect(server.get('pods', 'web')?.status).toEqual(ready('True')));
+    server.patch('pods', 'web', { status: { phase: 'Failed' } });
+    await until(() => expect(server.get('pods', 'web')?.status).toEqual(ready('True')));
   });
 
   it('deletes an orphan, but only once every source has reported', async () => {

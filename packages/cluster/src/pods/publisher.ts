@@ -22,7 +22,7 @@ export interface PublisherOptions {
   store: PodStore;
   pods: PodDirectory;
   /** Nothing until the Node is registered. */
-  node(): ObjectMeta | undefined;
+  node: () => ObjectMeta | undefined;
 }
 
 interface Published {
@@ -53,16 +53,13 @@ export function createPublisher(scope: Scope, { store, pods, node }: PublisherOp
 
   async function reconcileMirror(key: string, mirror: Pod | undefined): Promise<number | void> {
     const locals = [...(byName.get(key)?.values() ?? [])].filter(({ view }) => view.source !== API_SOURCE);
-    const view = chooseMirrored(
-      locals.map((each) => each.view),
-      mirror,
-    );
-    const published = locals.find((each) => each.view === view);
-    if (!view || !published) {
+    const published = chooseMirrored(locals, mirror);
+    if (!published) {
       if (!mirror) return;
       // Its source may not have reported yet, and nothing tells when it does.
       return pods.isGone(mirroredUid(mirror)) ? remove(mirror) : ORPHAN_RECHECK_MS;
     }
+    const { view } = published;
     if (mirror && isCurrentMirror(mirror, view)) return writeStatus(published, mirror);
     if (mirror) await remove(mirror);
     const owner = node();
@@ -72,8 +69,9 @@ export function createPublisher(scope: Scope, { store, pods, node }: PublisherOp
   }
 
   async function remove(pod: Pod): Promise<void> {
-    // With no grace left, only someone's finalizer holds it.
-    if (pod.metadata.deletionGracePeriodSeconds !== 0 || isMirror(pod)) await store.delete(pod);
+    const { deletionGracePeriodSeconds, finalizers = [] } = pod.metadata;
+    const onlyFinalizersHoldIt = deletionGracePeriodSeconds === 0 && finalizers.length > 0;
+    if (!onlyFinalizersHoldIt) await store.delete(pod);
   }
 
   async function writeStatus(published: Published, known: Pod): Promise<number | void> {

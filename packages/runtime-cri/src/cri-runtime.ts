@@ -14,6 +14,7 @@ import { createStreams, exec } from './exec';
 import { createImages } from './images';
 import { createInventory } from './inventory';
 import { createLifecycle } from './lifecycle';
+import { listPods } from './list';
 import { readLogs } from './logs/read';
 import { claimForRun } from './run-scope';
 import { createClient, type CriClient } from './wire/client';
@@ -50,7 +51,7 @@ export function criRuntime(options: CriRuntimeOptions = {}): Plugin & { runtime:
   const { logLinkDirectory = scope ? undefined : '/var/log/containers' } = options;
   const socket = socketOf(endpoint);
   const client = createClient(socket);
-  const inventory = createInventory({ client, clock, scope });
+  const inventory = createInventory(client, clock);
   const context = { client, inventory, clock, scope };
 
   const runtime: Runtime = {
@@ -63,7 +64,7 @@ export function criRuntime(options: CriRuntimeOptions = {}): Plugin & { runtime:
       outlivesAgent: true,
     },
     info: (signal) => describe(client, signal),
-    list: (listOptions) => inventory.list(listOptions),
+    list: (listOptions) => listPods(context, listOptions),
     watch: (onChange, signal) => void watch(context, onChange, signal),
     ...createLifecycle(context, logLinkDirectory),
     exec: (containerId, cmd, execOptions) => exec(context, { containerId, cmd, ...execOptions }),

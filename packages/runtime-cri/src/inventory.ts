@@ -1,17 +1,15 @@
 import { EventEmitter } from 'node:events';
-import { sleep, type Cancel, type Clock, type ObservedPod, type PodRef, type RunScope } from '@podwright/contracts';
+import { sleep, type Cancel, type Clock } from '@podwright/contracts';
 import type * as cri from './generated/messages';
-import { LABEL, ownerOf, type Labels } from './labels';
-import { toInstance, toMs, toSandbox } from './observed';
+import { toMs } from './observed';
 import type { CriClient } from './wire/client';
 import { unlessGone } from './wire/errors';
 
-/**
- * What the runtime holds. Its two lists are always asked for, and say what exists and in which state. A status is asked
- * for once in each state, since nothing that is read from it changes in between.
- */
+/** The statuses that have been seen. Each is asked for once in a state, since nothing that is read from it changes. */
 export interface Inventory {
-  list(options: { uid?: string; signal: AbortSignal }): Promise<ObservedPod[]>;
+  /** The status of what a list has shown, or nothing if it has gone since. */
+  containerStatus(listed: cri.Container, signal: AbortSignal): Promise<cri.ContainerStatus | undefined>;
+  sandboxStatus(listed: cri.PodSandbox, signal: AbortSignal): Promise<cri.PodSandboxStatus | undefined>;
   /** A container's status now. Rejects with `not-found` if it is gone. */
   inspect(id: string, signal: AbortSignal): Promise<cri.ContainerStatus>;
   /** The status that was last seen, with no call. */
@@ -23,6 +21,7 @@ export interface Inventory {
   expectKill(id: string): void;
   /** Calls back if the container is seen to have exited. It does not look by itself. */
   onExit(id: string, listener: () => void): Cancel;
+  ids(): string[];
   forget(id: string): void;
 }
 
@@ -41,15 +40,7 @@ function mayTurnOutOom({ state, exitCode, reason, resources }: cri.ContainerStat
   return state === 'CONTAINER_EXITED' && exitCode === KILLED && reason !== 'OOMKilled' && !isUnlimited;
 }
 
-export function createInventory({
-  client,
-  clock,
-  scope,
-}: {
-  client: CriClient;
-  clock: Clock;
-  scope?: RunScope;
-}): Inventory {
+export function createInventory(client: CriClient, clock: Clock): Inventory {
   const containers = new Map<string, ContainerEntry>();
   const sandboxes = new Map<string, cri.PodSandboxStatus>();
   const exits = new EventEmitter().setMaxListeners(0);
@@ -84,58 +75,20 @@ export function createInventory({
     const known = sandboxes.get(listed.id);
     if (known && (known.state === 'SANDBOX_READY' || listed.state !== 'SANDBOX_READY')) return known;
     const reply = await client.call('PodSandboxStatus', { podSandboxId: listed.id }, signal).catch(unlessGone);
-    // A restarted runtime may be slow to recall an address, so a status without one is asked for again.
-    const { status } = reply ?? {};
+    const status = reply?.status;
     if (status && isComplete(status)) sandboxes.set(listed.id, status);
     return status;
   }
 
-  function forget(id: string): void {
-    containers.delete(id);
-    sandboxes.delete(id);
-  }
-
-  async function list({ uid, signal }: { uid?: string; signal: AbortSignal }): Promise<ObservedPod[]> {
-    const labelSelector = {
-      ...(scope && { [LABEL.run]: scope.id }),
-      ...(uid !== undefined && { [LABEL.podUid]: uid }),
-    };
-    const stale = new Set(uid === undefined ? [...containers.keys(), ...sandboxes.keys()] : []);
-    const [{ items }, listed] = await Promise.all([
-      client.call('ListPodSandbox', { filter: { labelSelector } }, signal),
-      client.call('ListContainers', { filter: { labelSelector } }, signal),
-    ]);
-    for (const { id } of [...items, ...listed.containers]) stale.delete(id);
-    stale.forEach(forget);
-
-    const pods = new Map<string, ObservedPod>();
-    const entryOf = (pod: PodRef): ObservedPod =>
-      pods.get(pod.uid) ?? pods.set(pod.uid, { pod, sandboxes: [], instances: [] }).get(pod.uid)!;
-    const owned = <T extends { labels: Labels }>(
-      all: T[],
-      add: (each: T, pod: PodRef) => Promise<void>,
-    ): Promise<void>[] =>
-      all.flatMap((each) => {
-        const pod = ownerOf(each.labels, scope);
-        return pod ? [add(each, pod)] : [];
-      });
-    await Promise.all([
-      ...owned(items, async (sandbox, pod) => {
-        const status = await sandboxStatus(sandbox, signal);
-        if (status) entryOf(pod).sandboxes.push(toSandbox(sandbox, status));
-      }),
-      ...owned(listed.containers, async (container, pod) => {
-        const status = await containerStatus(container, signal);
-        if (status) entryOf(pod).instances.push(toInstance(container.podSandboxId, status));
-      }),
-    ]);
-    return [...pods.values()];
-  }
-
   return {
-    list,
+    containerStatus,
+    sandboxStatus,
+    ids: () => [...containers.keys(), ...sandboxes.keys()],
     inspect,
-    forget,
+    forget(id) {
+      containers.delete(id);
+      sandboxes.delete(id);
+    },
     recall: (id) => containers.get(id)?.status,
     isSandbox: (id) => sandboxes.has(id),
     containersIn: (sandboxId) => [...containers].filter(([, each]) => each.sandboxId === sandboxId).map(([id]) => id),
@@ -150,6 +103,7 @@ export function createInventory({
   };
 }
 
+/** The agent replaces a sandbox that has no address, so that answer is never taken as the last word. */
 function isComplete({ state, network, linux }: cri.PodSandboxStatus): boolean {
   return state !== 'SANDBOX_READY' || Boolean(network?.ip) || linux?.namespaces?.options?.network === 'NODE';
 }

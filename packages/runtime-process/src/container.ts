@@ -18,6 +18,8 @@ export interface ProcessContainer {
   running(): Group;
   start(): Promise<void>;
   stop(graceMs: number): Promise<void>;
+  /** Kills it, or keeps it from ever starting. */
+  discard(): Promise<void>;
   /** Runs another command with the same environment. */
   exec(command: string[], options: { stdin: boolean }): Promise<Group>;
 }
@@ -85,6 +87,14 @@ export function createContainer(options: ContainerOptions): ProcessContainer {
     ended = supervise(main);
   }
 
+  async function stop(graceMs: number): Promise<void> {
+    await starting;
+    main?.signal(graceMs > 0 ? 'SIGTERM' : 'SIGKILL');
+    const cancel = clock.after(graceMs, () => main?.signal('SIGKILL'));
+    await ended;
+    cancel();
+  }
+
   function running(): Group {
     if (!main) throw new PodwrightError('operation-failed', `Container ${name} is not running`);
     return main;
@@ -96,17 +106,16 @@ export function createContainer(options: ContainerOptions): ProcessContainer {
     running,
     instance: () => ({ ...identity, ...progress }),
     async start() {
-      if (starting) throw new PodwrightError('conflict', `Container ${name} has been started before`);
+      if (starting) throw new PodwrightError('conflict', `Container ${name} can be started only once`);
       const started = start();
       starting = started.catch(() => {});
       await started;
     },
-    async stop(graceMs) {
-      await starting;
-      main?.signal(graceMs > 0 ? 'SIGTERM' : 'SIGKILL');
-      const cancel = clock.after(graceMs, () => main?.signal('SIGKILL'));
-      await ended;
-      cancel();
+    stop,
+    async discard() {
+      starting ??= Promise.resolve();
+      await stop(0);
+      output.end();
     },
     async exec(command, { stdin }) {
       running();

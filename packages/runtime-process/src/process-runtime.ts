@@ -85,9 +85,8 @@ export function processRuntime(options: ProcessRuntimeOptions = {}): Plugin & { 
   async function removeContainer(id: string): Promise<void> {
     const removed = containers.get(id);
     if (!removed) return;
+    await removed.discard();
     containers.delete(id);
-    await removed.stop(0);
-    removed.output.end();
     sandboxes.get(removed.instance().sandboxId)?.containers.delete(id);
   }
 

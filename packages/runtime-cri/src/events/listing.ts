@@ -1,4 +1,5 @@
 import { sleep, type ObservedPod } from '@podwright/contracts';
+import { listPods } from '../list';
 import type { EventSource } from './source';
 
 const PERIOD_MS = 1000;
@@ -11,14 +12,14 @@ function fingerprint({ sandboxes, instances }: ObservedPod): string {
 }
 
 /** For a daemon with no events: lists each second, and tells of the pods that differ. */
-export const followByListing: EventSource = async ({ inventory, clock }, onChange, signal) => {
+export const followByListing: EventSource = async (context, onChange, signal) => {
   let before = new Map<string, string>();
   for (;;) {
-    const now = new Map((await inventory.list({ signal })).map((each) => [each.pod.uid, fingerprint(each)]));
+    const now = new Map((await listPods(context, { signal })).map((each) => [each.pod.uid, fingerprint(each)]));
     for (const uid of new Set([...before.keys(), ...now.keys()])) {
       if (before.get(uid) !== now.get(uid)) onChange(uid);
     }
     before = now;
-    await sleep(clock, PERIOD_MS, signal);
+    await sleep(context.clock, PERIOD_MS, signal);
   }
 };

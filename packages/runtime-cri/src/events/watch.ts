@@ -1,4 +1,3 @@
-import { setMaxListeners } from 'node:events';
 import { hasCode, onAbort, retryDelay, sleep, withDeadline } from '@podwright/contracts';
 import type { Context } from '../context';
 import { followContainerdEvents } from './containerd-events';
@@ -43,8 +42,6 @@ export async function watch(context: Context, listener: OnChange, signal: AbortS
   for (let failures = 1; !signal.aborted; failures++) {
     const began = clock.monotonic();
     const connection = new AbortController();
-    // Each event that is being looked into listens to it.
-    setMaxListeners(0, connection.signal);
     const unlisten = onAbort(signal, () => connection.abort());
     // The agent's health check reports a daemon that is down.
     await follow(context, onChange, connection.signal).catch(() => {});

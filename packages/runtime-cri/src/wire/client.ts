@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { Client, credentials, type ChannelOptions, type ServiceError } from '@grpc/grpc-js';
 import { onAbort } from '@podwright/contracts';
 import type { Calls } from '../generated/messages';
@@ -51,6 +52,8 @@ export function createClient(socket: string): CriClient {
       signal.throwIfAborted();
       const [, requestType, responseType] = CALLS[name];
       const bytes = encode(requestType, request);
+      // A list makes a call for each container under one signal, and Node would warn of a leak at the eleventh.
+      setMaxListeners(Infinity, signal);
       const reply = await new Promise<Buffer>((resolve, reject) => {
         const call = connected().makeUnaryRequest(pathOf(name), asIs, asIs, bytes, (error, response) => {
           unlisten();

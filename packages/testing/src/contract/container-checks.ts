@@ -109,9 +109,12 @@ export const containerChecks: Check[] = [
     async run({ runtime, signal, start, observe }) {
       const doomed = await start({ onTerm: 'ignore' });
       const neighbour = await start({}, { name: 'neighbour' });
-      await Promise.all([runtime.removeContainer(doomed, signal), runtime.removeContainer(doomed, signal)]);
-      const left = (await observe())?.instances.map(({ id, state }) => [id, state]);
-      assert.deepEqual(left, [[neighbour, 'running']]);
+      const removeAndLook = async (): Promise<void> => {
+        await runtime.removeContainer(doomed, signal);
+        const left = (await observe())?.instances.map(({ id, state }) => [id, state]);
+        assert.deepEqual(left, [[neighbour, 'running']]);
+      };
+      await Promise.all([removeAndLook(), removeAndLook()]);
     },
   },
   {

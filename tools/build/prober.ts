@@ -11,9 +11,7 @@ const common: Options = {
   clean: true,
   splitting: true,
   treeshake: true,
-  // Names stay, so that a stack trace can be read.
-  minifyWhitespace: true,
-  minifySyntax: true,
+  minify: true,
   removeNodeProtocol: false,
   noExternal: [/^@podwright\//],
   dts: {

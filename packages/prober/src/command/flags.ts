@@ -129,7 +129,10 @@ function optionsOf(flags: Flags): TargetOptions {
     optionsShape({})(options, '');
   } catch (error) {
     throw usage(
-      messageOf(error).replace('.headers.', '--header ').replace('.tls.', '--').replace('serverName', 'server-name'),
+      messageOf(error)
+        .replace(/^\.headers\.(.*?)(\[\d+\])?:/, '--header $1:')
+        .replace('.tls.', '--')
+        .replace('serverName', 'server-name'),
     );
   }
   return options;

@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { rmdirSync } from 'node:fs';
 import {
   onAbort,
@@ -52,6 +53,7 @@ export function createPodSetup(context: SetupContext, options: PodSetupOptions =
   }
 
   async function release(uid: string, signal: AbortSignal): Promise<void> {
+    shareWidely(signal);
     await prepared.get(uid)?.volumes.stop();
     prepared.delete(uid);
     await Promise.all([removeVolumes(workshop, uid, signal), cgroups?.remove(uid, signal)]);
@@ -62,11 +64,13 @@ export function createPodSetup(context: SetupContext, options: PodSetupOptions =
       const { uid } = pod.metadata;
       context.signal.throwIfAborted();
       requireSupport(pod);
+      shareWidely(signal);
       if (!prepared.has(uid)) prepared.set(uid, { volumes: createPodVolumes(workshop, pod) });
       const { volumes } = prepared.get(uid)!;
       // The folder comes first: it is what tells a later agent that there is a cgroup to remove.
       if (capabilities.mounts || cgroups) await makePrivateFolder(layout.scratch(uid));
-      const steps = [capabilities.mounts && volumes.setUp(pod, signal), cgroups?.ensure(pod, signal)];
+      const steps = capabilities.mounts ? [volumes.setUp(pod, signal)] : [];
+      if (cgroups) steps.push(cgroups.ensure(pod, signal));
       // Neither may still be at work when the caller tries again.
       await Promise.allSettled(steps);
       await Promise.all(steps);
@@ -89,6 +93,11 @@ export function createPodSetup(context: SetupContext, options: PodSetupOptions =
     },
     list: () => namesIn(layout.pods),
   };
+}
+
+/** Each of a pod's volumes listens to the one signal, and Node takes more than ten listeners for a leak. */
+function shareWidely(signal: AbortSignal): void {
+  setMaxListeners(0, signal);
 }
 
 function describe(problems: Problem[]): string {

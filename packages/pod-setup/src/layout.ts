@@ -11,6 +11,7 @@ export interface Layout {
   logs: string;
   pod(uid: string): string;
   volume(uid: string, folder: string, name: string): string;
+  readyMark(uid: string, folder: string, name: string): string;
   subPath(uid: string, volume: string, container: string, mountIndex: number): string;
   hostsFile(uid: string): string;
   terminationFile(uid: string, container: string, attempt: number): string;
@@ -29,6 +30,7 @@ export function createLayout({ rootDirectory, podLogsDirectory }: PodSetupOption
     logs,
     pod,
     volume: (uid, folder, name) => join(pod(uid), 'volumes', fileName(folder), fileName(name)),
+    readyMark: (uid, folder, name) => join(pod(uid), 'plugins', folder, fileName(name), 'ready'),
     subPath: (uid, volume, container, mountIndex) =>
       join(pod(uid), 'volume-subpaths', fileName(volume), fileName(container), String(mountIndex)),
     hostsFile: (uid) => join(pod(uid), 'etc-hosts'),

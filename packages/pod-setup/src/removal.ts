@@ -2,7 +2,7 @@ import { lstat, realpath } from 'node:fs/promises';
 import { join } from 'node:path';
 import { PodwrightError } from '@podwright/contracts';
 import { fileName, isWithin } from './layout';
-import { ignoreMissing, namesIn } from './machine/files';
+import { exists, ignoreMissing, namesIn } from './machine/files';
 import { mountsUnder } from './machine/mounts';
 import { KUBELET_FOLDERS, pluginFolder } from './volumes/kinds';
 import type { Workshop } from './workshop';
@@ -40,8 +40,7 @@ export async function removeFolders(workshop: Workshop, uid: string, signal: Abo
 
 /** The path as the mount table would have it, if there is anything there. If that is a link, it is not followed. */
 async function locate(parent: string, name: string): Promise<string | undefined> {
-  const stats = await lstat(join(parent, fileName(name))).catch(ignoreMissing);
-  return stats && join(await realpath(parent), name);
+  return (await exists(join(parent, fileName(name)))) ? join(await realpath(parent), name) : undefined;
 }
 
 function refuseIfMounted([point]: string[]): void {

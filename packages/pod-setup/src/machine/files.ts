@@ -1,5 +1,8 @@
-import { chmod, chown, mkdir, readdir, writeFile } from 'node:fs/promises';
+import { chmod, chown, lstat, mkdir, readdir, writeFile } from 'node:fs/promises';
 import { hasCode } from '@podwright/contracts';
+
+/** What is made in such a folder gets the folder's group. */
+export const SET_GROUP_ID = 0o2000;
 
 export interface Ownership {
   mode: number;
@@ -11,6 +14,11 @@ export interface Ownership {
 export function ignoreMissing(error: unknown): undefined {
   if (hasCode(error, 'ENOENT')) return undefined;
   throw error;
+}
+
+/** A link exists wherever it leads. */
+export async function exists(path: string): Promise<boolean> {
+  return (await lstat(path).catch(ignoreMissing)) !== undefined;
 }
 
 export async function namesIn(folder: string): Promise<string[]> {

@@ -7,7 +7,7 @@ import type { Run } from './shell';
 
 export interface Mounter {
   /** Does nothing where one is mounted already: a second would hide the files from running containers. */
-  tmpfs(folder: string, sizeBytes: number | undefined, signal: AbortSignal): Promise<void>;
+  tmpfs(folder: string, sizeBytes: number, signal: AbortSignal): Promise<void>;
   /** Mounts the very file that this process has open, wherever its name leads by now. */
   bindDescriptor(descriptor: number, target: string, signal: AbortSignal): Promise<void>;
   /** Takes away mounts that `mountsUnder` listed, and leaves alone whatever they were mounted from. */
@@ -26,10 +26,8 @@ export function processMayMount(): boolean {
 export function createMounter(run: Run): Mounter {
   return {
     async tmpfs(folder, sizeBytes, signal) {
-      const [own, parent] = await Promise.all([stat(folder), stat(dirname(folder))]);
-      if (own.dev !== parent.dev) return;
-      const options = `mode=${(own.mode & 0o7777).toString(8)}${sizeBytes ? `,size=${sizeBytes}` : ''}`;
-      await run(['mount', '-n', '-t', 'tmpfs', '-o', options, 'tmpfs', folder], signal);
+      if (await isOtherFileSystem(folder)) return;
+      await run(['mount', '-n', '-t', 'tmpfs', '-o', `size=${sizeBytes}`, 'tmpfs', folder], signal);
     },
     bindDescriptor: (descriptor, target, signal) =>
       run(['mount', '-n', '--no-canonicalize', '--bind', `/proc/${process.pid}/fd/${descriptor}`, target], signal),
@@ -44,6 +42,12 @@ export function createMounter(run: Run): Mounter {
       await Promise.all([...outermost].map(detachTree));
     },
   };
+}
+
+/** Finds a tmpfs without a look at the mount table. */
+export async function isOtherFileSystem(folder: string): Promise<boolean> {
+  const [own, parent] = await Promise.all([folder, dirname(folder)].map((path) => stat(path).catch(ignoreMissing)));
+  return own !== undefined && own.dev !== parent?.dev;
 }
 
 /** The mount points at or under a folder, which must be named without links. One with two mounts is listed twice. */

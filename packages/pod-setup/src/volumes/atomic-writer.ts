@@ -3,8 +3,7 @@ import { mkdir, readdir, readFile, readlink, rename, rm, symlink, writeFile } fr
 import { dirname, join } from 'node:path';
 import { hasCode, PodwrightError } from '@podwright/contracts';
 import { stepsOf } from '../layout';
-import { ignoreMissing, setOwnership, type Ownership } from '../machine/files';
-import { SET_GROUP_ID } from './volume-folder';
+import { exists, SET_GROUP_ID, setOwnership, type Ownership } from '../machine/files';
 
 export interface ProjectedFile extends Omit<Ownership, 'group'> {
   path: string;
@@ -15,8 +14,8 @@ export interface ProjectedFile extends Omit<Ownership, 'group'> {
 const CURRENT = '..data';
 const NEXT = '..data_tmp';
 
-export async function hasFiles(folder: string): Promise<boolean> {
-  return (await readlink(join(folder, CURRENT)).catch(ignoreMissing)) !== undefined;
+export function hasFiles(folder: string): Promise<boolean> {
+  return exists(join(folder, CURRENT));
 }
 
 /**

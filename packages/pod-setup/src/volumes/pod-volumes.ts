@@ -7,7 +7,7 @@ import { checkHostPath } from './host-path';
 import { kindOf, pluginFolder } from './kinds';
 import { createProjectedVolume, type ProjectedVolume } from './projected-volume';
 import { projectionOf } from './projection';
-import { makeVolumeFolder } from './volume-folder';
+import { makeEmptyDir } from './volume-folder';
 
 export interface ReadyVolume {
   hostPath: string;
@@ -42,7 +42,7 @@ export function createPodVolumes(workshop: Workshop, first: Pod): PodVolumes {
     }
     if (hostPath) return { hostPath: await checkHostPath(hostPath) };
     const projection = projectionOf(volume);
-    if (!projection) return { hostPath: await makeVolumeFolder(workshop, pod, volume, signal) };
+    if (!projection) return { hostPath: await makeEmptyDir(workshop, pod, volume, signal) };
     if (!projected.has(name)) {
       projected.set(name, createProjectedVolume(workshop, { volume, projection, pod: () => pod, lifetime }));
     }

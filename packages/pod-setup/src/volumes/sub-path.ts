@@ -3,7 +3,7 @@ import { chmod, lstat, mkdir, open, realpath, rmdir, stat, unlink, writeFile, ty
 import { dirname, join, relative } from 'node:path';
 import { hasCode, PodwrightError } from '@podwright/contracts';
 import { isWithin, stepsOf } from '../layout';
-import { ignoreMissing, makePrivateFolder } from '../machine/files';
+import { exists, ignoreMissing, makePrivateFolder } from '../machine/files';
 import { mountsUnder, type Mounter } from '../machine/mounts';
 import type { Workshop } from '../workshop';
 
@@ -70,7 +70,7 @@ function leadsOut(what: string): PodwrightError {
 
 /** Whether it made one. `mkdir` never follows a link at the end of a path. */
 async function makeIfMissing(path: string): Promise<boolean> {
-  if (await lstat(path).catch(ignoreMissing)) return false;
+  if (await exists(path)) return false;
   try {
     await mkdir(path);
     return true;
@@ -120,7 +120,7 @@ async function pinFile(mounter: Mounter, file: FileHandle, { pin, what, signal }
   if (await isPinned()) return;
 
   await makePrivateFolder(dirname(pin));
-  if (await lstat(pin).catch(ignoreMissing)) {
+  if (await exists(pin)) {
     // An earlier instance's file has been replaced since. Neither call can remove anything through a mount.
     await mounter.detach(await mountsUnder(await realpath(pin)), signal);
     await ((await lstat(pin)).isDirectory() ? rmdir(pin) : unlink(pin));

@@ -1,9 +1,9 @@
-import { lstat, mkdir, stat, writeFile } from 'node:fs/promises';
+import { mkdir, stat, writeFile } from 'node:fs/promises';
 import { dirname, join, posix } from 'node:path';
 import { PodwrightError, type ContainerRequest, type Mount, type VolumeMount } from '@podwright/contracts';
 import { expandVariables } from '@podwright/pod-model';
 import { isWithin } from '../layout';
-import { ignoreMissing } from '../machine/files';
+import { exists, ignoreMissing } from '../machine/files';
 import type { Workshop } from '../workshop';
 import type { PodVolumes } from './pod-volumes';
 import { resolveSubPath } from './sub-path';
@@ -60,7 +60,7 @@ function subPathOf({ name, subPath, subPathExpr }: VolumeMount, variables: Map<s
 async function makeMountPoints(outer: Mount, mounts: Mount[]): Promise<void> {
   for (const inner of mounts.filter(({ containerPath }) => isWithin(containerPath, outer.containerPath))) {
     const point = join(outer.hostPath, posix.relative(outer.containerPath, inner.containerPath));
-    if (await lstat(point).catch(ignoreMissing)) continue;
+    if (await exists(point)) continue;
     const isFolder = (await stat(inner.hostPath).catch(ignoreMissing))?.isDirectory() ?? true;
     await mkdir(isFolder ? point : dirname(point), { recursive: true, mode: 0o755 });
     if (!isFolder) await writeFile(point, '');

@@ -1,0 +1,116 @@
+import { container, pod } from '@podwright/testing';
+import { expect, it } from 'vitest';
+import { base64, startSetup } from '../setup.test-kit';
+
+const withApp = (fields, spec = {}, metadata = {}) =>
+  pod({ containers: [container('app', fields)], ...spec }, metadata);
+const service = (name, clusterIP, ports, namespace = 'default') => ({
+  metadata: { name, namespace },
+  spec: { clusterIP, ports },
+});
+
+it('applies envFrom, then env, and expands only literal values, against what came before', async () => {
+  const { objects, configure } = startSetup();
+  objects.put('ConfigMap', 'c', { data: { A: 'config', B: 'config', RAW: '$(A)' } });
+  objects.put('Secret', 's', { data: { B: base64('secret') } });
+  const { env, command, args } = await configure(
+    withApp({
+      envFrom: [
+        { configMapRef: { name: 'c' } },
+        { secretRef: { name: 's' } },
+        { prefix: 'S_', secretRef: { name: 's' } },
+      ],
+      env: [
+        { name: 'EARLY', value: '$(A) $(LATE) $$(A)' },
+        { name: 'A', value: 'own' },
+        { name: 'LATE', valueFrom: { configMapKeyRef: { name: 'c', key: 'RAW' } } },
+        { name: 'EMPTY' },
+        { name: 'SKIPPED', valueFrom: { secretKeyRef: { name: 's', key: 'absent', optional: true } } },
+      ],
+      command: ['$(A)'],
+      args: ['$(LATE)', '$(constructor)'],
+    }),
+  );
+  expect(env).toEqual({
+    A: 'own',
+    B: 'secret',
+    S_B: 'secret',
+    RAW: '$(A)',
+    EARLY: 'config $(LATE) $(A)',
+    LATE: '$(A)',
+    EMPTY: '',
+  });
+  expect([command, args]).toEqual([['own'], ['$(A)', '$(constructor)']]);
+});
+
+it.each([
+  [{ fieldRef: { fieldPath: 'metadata.name' } }, 'web'],
+  [{ fieldRef: { fieldPath: "metadata.labels['a.b/c']" } }, 'label'],
+  [{ fieldRef: { fieldPath: "metadata.annotations['toString']" } }, ''],
+  [{ fieldRef: { fieldPath: 'spec.nodeName' } }, 'node-1'],
+  [{ fieldRef: { fieldPath: 'status.hostIP' } }, '192.0.2.1'],
+  [{ fieldRef: { fieldPath: 'status.podIPs' } }, '10.0.0.7,fd00::7'],
+  [{ resourceFieldRef: { resource: 'requests.cpu' } }, '1'],
+  [{ resourceFieldRef: { resource: 'requests.cpu', divisor: '1m' } }, '250'],
+  [{ resourceFieldRef: { resource: 'limits.cpu', divisor: '0' } }, '4'],
+  [{ resourceFieldRef: { resource: 'limits.memory', divisor: '1Mi' } }, '64'],
+])('gives %j', async (valueFrom, value) => {
+  const resources = { requests: { cpu: '250m' }, limits: { memory: '64Mi' } };
+  const web = withApp({ env: [{ name: 'X', valueFrom }], resources }, {}, { labels: { 'a.b/c': 'label' } });
+  const { env } = await startSetup({ allocatable: { cpu: '3500m' } }).configure(web, {
+    podIps: ['fd00::7', '10.0.0.7'],
+  });
+  expect(env.X).toBe(value);
+});
+
+it.each([
+  [{ secretKeyRef: { name: 'absent', key: 'k' } }, 'secret "absent" not found'],
+  [{ secretKeyRef: { name: 's', key: 'absent' } }, "couldn't find key absent in Secret default/s"],
+  [{ secretKeyRef: { name: 's', key: 'binary' } }, 'The variable "X" cannot hold a NUL byte'],
+  [{ fieldRef: { fieldPath: 'spec.nope' } }, expect.stringContaining('Unknown fieldPath "spec.nope"')],
+])('says why it cannot give %j', async (valueFrom, message) => {
+  const { objects, configure } = startSetup();
+  objects.put('Secret', 's', { data: { binary: base64('hush\0') } });
+  await expect(configure(withApp({ env: [{ name: 'X', valueFrom }] }))).rejects.toMatchObject({ message });
+});
+
+it('refuses variables that double each other without end', async () => {
+  const env = [{ name: 'A', value: 'x' }, ...Array(60).fill({ name: 'A', value: '$(A)$(A)' })];
+  await expect(startSetup().configure(withApp({ env }))).rejects.toMatchObject({ code: 'limit-exceeded' });
+});
+
+it('gives Service variables where the pod has not taken the name', async () => {
+  const { objects, configure } = startSetup();
+  objects.serviceList = [
+    service('my-db', 'fd00::9', [
+      { name: 'sql-a', port: 5432 },
+      { port: 53, protocol: 'UDP' },
+    ]),
+    service('headless', 'None', [{ port: 1 }]),
+    service('far', '10.96.0.3', [{ port: 1 }], 'other'),
+  ];
+  const { env } = await configure(
+    withApp({ env: [{ name: 'MY_DB_SERVICE_PORT', value: 'not $(MY_DB_SERVICE_PORT)' }] }),
+  );
+  expect(env).toEqual({
+    MY_DB_SERVICE_HOST: 'fd00::9',
+    MY_DB_SERVICE_PORT: 'not 5432',
+    MY_DB_SERVICE_PORT_SQL_A: '5432',
+    MY_DB_PORT: 'tcp://[fd00::9]:5432',
+    MY_DB_PORT_5432_TCP: 'tcp://[fd00::9]:5432',
+    MY_DB_PORT_5432_TCP_PROTO: 'tcp',
+    MY_DB_PORT_5432_TCP_PORT: '5432',
+    MY_DB_PORT_5432_TCP_ADDR: 'fd00::9',
+    MY_DB_PORT_53_UDP: 'udp://[fd00::9]:53',
+    MY_DB_PORT_53_UDP_PROTO: 'udp',
+    MY_DB_PORT_53_UDP_PORT: '53',
+    MY_DB_PORT_53_UDP_ADDR: 'fd00::9',
+  });
+});
+
+it("gives only the API server's address without service links", async () => {
+  const { objects, configure } = startSetup();
+  objects.serviceList = [service('kubernetes', '10.96.0.1', []), service('db', '10.96.0.2', [], 'shop')];
+  const { env } = await configure(withApp({}, { enableServiceLinks: false }, { namespace: 'shop' }));
+  expect(env).toEqual({ KUBERNETES_SERVICE_HOST: '10.96.0.1' });
+});

@@ -1,0 +1,57 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { pod } from '@podwright/testing';
+import fc from 'fast-check';
+import { expect, it } from 'vitest';
+import { credentialsFor, parseDockerConfig } from './docker-config';
+import { base64, startSetup } from './setup.test-kit';
+
+it.each([
+  ['https://index.docker.io/v1/', 'busybox', true],
+  ['docker.io/library', 'busybox', true],
+  ['docker.io', 'r.example/busybox', false],
+  ['r.example', 'r.example/a/b:1', true],
+  ['r.example', 'r.example:5000/a', false],
+  ['r.example', 'r.example.evil.test/a', false],
+  ['http://r.example:5000', 'r.example:5000/a', true],
+  ['*.example', 'r.example/a', true],
+  ['*.example', 'a.r.example/a', false],
+  ['r*r.example', 'r.example/a', false],
+  ['r.example/team', 'r.example/team/a', true],
+  ['r.example/team', 'r.example/teammate/a', false],
+])('an entry for %s covers %s: %s', (server, image, covers) => {
+  expect(credentialsFor(image, [{ server }])).toHaveLength(covers ? 1 : 0);
+});
+
+it("tries the pod's Secrets, the most specific first, then the node's, and reports those that are unusable", async () => {
+  const fallbackCredentials = async () => [{ server: 'r.example', username: 'fallback' }];
+  const { setup, objects, events, signal, root } = startSetup({ fallbackCredentials });
+  const auths = { '*.example': { username: 'wide', password: 'p' }, 'r.example': { auth: base64('host:p:q') } };
+  objects.put('Secret', 'new', { data: { '.dockerconfigjson': base64(JSON.stringify({ auths })) } });
+  objects.put('Secret', 'old', {
+    data: { '.dockercfg': base64('{"r.example/team":{"username":"team","password":"p"}}') },
+  });
+  objects.put('Secret', 'broken', { data: { '.dockerconfigjson': base64('{hush') } });
+  writeFileSync(join(root, 'config.json'), '{"auths":{"r.example":{"username":"node"}}}');
+  const web = pod({ imagePullSecrets: ['new', 'broken', 'old', 'absent'].map((name) => ({ name })) });
+
+  const found = await setup.pullCredentials(web, 'r.example/team/app', signal);
+  expect(found.map(({ username }) => username)).toEqual(['team', 'host', 'wide', 'node', 'fallback']);
+  expect(found[1].password).toBe('p:q');
+  expect(events).toMatchObject([
+    { reason: 'FailedToRetrieveImagePullSecret', message: expect.stringContaining('(broken, absent)') },
+  ]);
+  expect(JSON.stringify(events)).not.toContain('hush');
+});
+
+it('reads credentials of text, or nothing, from any file', () => {
+  const entry = fc.dictionary(fc.constantFrom('auth', 'username', 'password'), fc.oneof(fc.string(), fc.jsonValue()));
+  const config = fc
+    .dictionary(fc.oneof(fc.string(), fc.constant('*.*')), entry)
+    .map((auths) => JSON.stringify({ auths }));
+  const isText = (json) =>
+    credentialsFor('r.example/a', parseDockerConfig(json) ?? [])
+      .flatMap(Object.values)
+      .every((value) => value === undefined || typeof value === 'string');
+  fc.assert(fc.property(fc.oneof(fc.string(), fc.json(), config), isText), { seed: 1, numRuns: 300 });
+});

@@ -52,6 +52,7 @@ export async function fakeDaemon(options = {}) {
     const route = `${request.method} ${pathname.replace(/^\/v1\.\d+/, '').replace(ID, 'ID')}`;
     requests.push({ route, query, url: request.url, headers: request.headers, body: await text(request) });
     const answer = routes[route] ?? refuse(404, 'no such thing');
+    response.setHeader('Api-Version', routes['GET /version'].ApiVersion);
     if (typeof answer === 'function') answer(response);
     else response.end(JSON.stringify(answer));
   });

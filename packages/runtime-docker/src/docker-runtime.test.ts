@@ -6,10 +6,10 @@ const until = (check) => vi.waitUntil(check, { timeout: 20_000, interval: 2 });
 const EXITED = { Status: 'exited', Running: false, ExitCode: 137, OOMKilled: true, FinishedAt: '2030-01-01T00:00:09Z' };
 
 describe('reaching the daemon', () => {
-  it('is one request for a ping, and a coded error that names the socket when nobody answers', async () => {
+  it('gives its version, or a coded error that names the socket when nobody answers', async () => {
     const { endpoint, requests } = await fakeDaemon();
     expect(await pingDocker({ endpoint, env: {}, timeoutMs: 20_000 })).toEqual({ endpoint, version: '20.10.24' });
-    expect(requests).toHaveLength(1);
+    expect(requests.map(({ url }) => url)).toEqual(['/_ping', '/v1.41/version']);
     const absent = { endpoint: `unix://${tempFolder()}/none.sock`, env: {} };
     const refusal = { code: 'unavailable', message: expect.stringContaining(absent.endpoint) };
     await expect(pingDocker(absent)).rejects.toMatchObject(refusal);

@@ -75,7 +75,7 @@ export function dockerRuntime(options: DockerOptions = {}): Plugin & { runtime: 
   };
 
   return {
-    name: 'docker',
+    name: 'docker-runtime',
     runtime,
     async start({ log, signal }) {
       if (!scope) return;

@@ -1,4 +1,4 @@
-import { lstat, rm } from 'node:fs/promises';
+import { lstat, readFile, realpath, rm } from 'node:fs/promises';
 import { basename, dirname, resolve } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { hasCode, PodwrightError } from '@podwright/contracts';
@@ -26,15 +26,9 @@ export async function removeFolder(
     if (!hasCode(error, 'ENOENT')) throw error;
   });
   if (stats?.isDirectory()) {
-    // Not recursive, so that whatever is mounted below the folder is out of the daemon's sight.
-    const BindOptions = { Propagation: 'rprivate', NonRecursive: true } as const;
-    const spec = {
-      Image: pause.name,
-      HostConfig: {
-        NetworkMode: 'none',
-        Mounts: [{ Type: 'bind' as const, Source: dirname(folder), Target: '/parent', BindOptions }],
-      },
-    };
+    await refuseIfMounted(await realpath(folder));
+    const parent = { Type: 'bind', Source: dirname(folder), Target: '/parent' } as const;
+    const spec = { Image: pause.name, HostConfig: { NetworkMode: 'none', Mounts: [parent] } };
     const id = await pause.use(() => lifecycle.create(identifyTool(inventory.owner, 'remove'), spec, signal), signal);
     try {
       const query = { path: '/parent' };
@@ -49,6 +43,16 @@ export async function removeFolder(
     }
   }
   await rm(folder, { force: true });
+}
+
+/** The daemon would empty a file system that is mounted in there, even through a bind mount that is not recursive. */
+async function refuseIfMounted(folder: string): Promise<void> {
+  const table = await readFile('/proc/self/mounts', 'utf8').catch(() => '');
+  const unescape = (text: string = ''): string =>
+    text.replace(/\\([0-7]{3})/g, (_, octal: string) => String.fromCharCode(parseInt(octal, 8)));
+  const points = table.split('\n').map((line) => unescape(line.split(' ')[1]));
+  const point = points.find((each) => `${each}/`.startsWith(`${folder}/`));
+  if (point) throw new PodwrightError('unsafe-path', `${point} is mounted, and may hold someone's data. Unmount it.`);
 }
 
 /** One header and the two empty blocks that end an archive. */

@@ -3,12 +3,12 @@ import { Agent, get, type IncomingMessage } from 'node:http';
 import { connect } from 'node:net';
 import { json } from 'node:stream/consumers';
 import { inspect } from 'node:util';
-import { hasCode, PodwrightError, systemClock, withDeadline } from '@podwright/contracts';
+import { PodwrightError, systemClock, withDeadline } from '@podwright/contracts';
 import type { DockerOptions } from '../options';
 import { findEndpoint, type Endpoint } from './endpoint';
 import { toCodedError } from './errors';
 
-// The minor numbers of API 1.41, which is Engine 20.10's, and of the newest API that this code was read against.
+// Minor numbers of the API: 1.41 is Engine 20.10's, and 1.47 is Engine 27's.
 const OLDEST_API = 41;
 const NEWEST_API = 47;
 
@@ -29,8 +29,8 @@ export interface Handshake {
 }
 
 /**
- * Resolves if a Docker that Podwright can use answers, and otherwise rejects, saying why and what to do. It makes one
- * request, and does not load `dockerode`.
+ * Resolves if a Docker that Podwright can use answers, and otherwise rejects, saying why and what to do. It does not
+ * load `dockerode`.
  */
 export async function pingDocker(
   options: Pick<DockerOptions, 'endpoint' | 'env'> & { timeoutMs?: number; signal?: AbortSignal } = {},
@@ -53,15 +53,21 @@ export async function shakeHands(
   const found = await findEndpoint(endpoint, env);
   const agent = await createAgent(found);
   try {
-    const request = get({ agent, path: '/version', signal }).on('error', () => {});
-    const [response] = (await once(request, 'response')) as [IncomingMessage];
-    if (response.statusCode !== 200) throw new Error(`HTTP status ${response.statusCode}`);
-    const daemon = Object(await json(response)) as DaemonVersion;
+    // Of all calls, only the ping is promised to work with no version in its path.
+    const newest = (await ask(agent, '/_ping', signal)).resume().headers['api-version'];
+    const daemon = Object(await json(await ask(agent, `/v${String(newest)}/version`, signal))) as DaemonVersion;
     return { url: found.url, agent, version: daemon.Version ?? '', apiVersion: negotiate(daemon) };
   } catch (error) {
     agent.destroy();
-    throw hasCode(error, 'unsupported') ? error : toCodedError(error, found.url);
+    throw toCodedError(error, found.url);
   }
+}
+
+async function ask(agent: Agent, path: string, signal: AbortSignal): Promise<IncomingMessage> {
+  const request = get({ agent, path, signal }).on('error', () => {});
+  const [response] = (await once(request, 'response')) as [IncomingMessage];
+  if (response.statusCode !== 200) throw new Error(`HTTP status ${response.statusCode} for ${path}`);
+  return response;
 }
 
 /** The newest version that both know. A daemon that has dropped all of those is asked for its oldest. */

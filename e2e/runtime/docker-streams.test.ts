@@ -1,0 +1,85 @@
+import { PassThrough } from 'node:stream';
+import { text } from 'node:stream/consumers';
+import { describe, expect, it } from 'vitest';
+import { eventually, IDLE } from '../kit';
+import { connect } from './docker.test-kit';
+
+function recorder() {
+  const stream = Object.assign(new PassThrough(), { text: '' });
+  return stream.on('data', (data) => (stream.text += data));
+}
+
+// With relays forced, the runtime acts as where it cannot see the containers' processes either.
+describe.concurrent.for([false, true])('with relayPorts %s, the Docker runtime', (relayPorts) => {
+  it("dials an app that listens only on the pod's 127.0.0.1, and fails on a closed port", async (test) => {
+    const { runtime, signal, startPod } = connect(test, { relayPorts });
+    const pod = await startPod(`mkdir /w; seq 50000 >/w/n; httpd -p 127.0.0.1:8080 -h /w; echo up; ${IDLE}`);
+    await eventually('it listens', pod.log);
+    const socket = await runtime.streams.dial(pod.sandboxId, 8080, signal);
+    socket.write('GET /n HTTP/1.0\r\n\r\n');
+    expect((await text(socket)).split('\r\n\r\n')[1]).toBe(
+      await text(Array.from({ length: 50_000 }, (_, n) => `${n + 1}\n`)),
+    );
+    await expect(runtime.streams.dial(pod.sandboxId, 81, signal).then(text)).rejects.toThrow(/port 81.*refused/i);
+  });
+
+  it('loses nothing that a server says before it is spoken to', async (test) => {
+    const { runtime, signal, startPod } = connect(test, { relayPorts });
+    const pod = await startPod(`nc -ll -p 2525 -e echo greeting & ${IDLE}`);
+    await eventually('it listens', async () => (await pod.sh('netstat -ltn')).includes('2525'));
+    const greetings = [1, 2, 3, 4].map(() => runtime.streams.dial(pod.sandboxId, 2525, signal).then(text));
+    expect(await Promise.all(greetings)).toEqual(Array(4).fill('greeting\n'));
+  });
+
+  it('kills an exec that is called off, with its children and nothing else', async (test) => {
+    const pod = await connect(test, { relayPorts }).startPod();
+    const called = new AbortController();
+    const exec = pod.sh('trap "" TERM; sleep 771 & sleep 772', { signal: called.signal }).catch(() => 'rejected');
+    const sleepers = async () =>
+      (await pod.sh('ps -o args'))
+        .match(/^sleep \d+$/gm)
+        ?.sort()
+        .join();
+    await eventually('they run', async () => (await sleepers()) === 'sleep 771,sleep 772,sleep 9999');
+    called.abort();
+    expect(await exec).toBe('rejected');
+    await eventually('they are gone', async () => (await sleepers()) === 'sleep 9999');
+  });
+});
+
+describe.concurrent('the Docker runtime', () => {
+  it('tells a command that cannot be run from one that exits with 126', async (test) => {
+    const { runtime, signal, startPod } = connect(test);
+    const { id } = await startPod();
+    await expect(runtime.exec(id, ['nope'], { signal })).rejects.toThrow(/Cannot run "nope".*not found/);
+    expect(await runtime.exec(id, ['sh', '-c', 'exit 126'], { signal })).toEqual({ exitCode: 126, output: '' });
+    expect((await runtime.exec(id, ['seq', '1000000'], { signal })).output).toHaveLength(16 * 1024);
+  });
+
+  it.for([false, true])('keeps long lines whole, and counts them once in a tail (tty: %s)', async (tty, test) => {
+    const script = 'echo first; head -c 40000 /dev/zero | tr "\\0" x; echo; printf last';
+    const pod = await connect(test).startPod(script, { container: { spec: { name: 'app', tty } } });
+    const lines = ['first', 'x'.repeat(40_000), 'last'];
+    const end = tty ? '\r\n' : '\n';
+    expect(await pod.log({ follow: true })).toBe(lines.join(end));
+    expect(await pod.log({ tail: 2 })).toBe(lines.slice(1).join(end));
+    expect(await pod.log({ tail: 0 })).toBe('');
+  });
+
+  it('gives an exec a terminal of the size asked for', async (test) => {
+    const { runtime, signal, startPod } = connect(test);
+    const [stdin, stdout, resizes] = [new PassThrough(), recorder(), new PassThrough({ objectMode: true })];
+    resizes.write({ columns: 101, rows: 31 });
+    const command = ['sh', '-c', 'until [ "$(stty size)" = "31 101" ]; do sleep 0.1; done; read code; exit $code'];
+    const done = runtime.streams.exec((await startPod()).id, command, { stdin, stdout, resizes, tty: true }, signal);
+    stdin.write('9\n');
+    expect(await done).toBe(9);
+  });
+
+  it('ends an attach to a container that has exited', async (test) => {
+    const { runtime, signal, startPod } = connect(test);
+    const pod = await startPod('true');
+    await pod.log({ follow: true });
+    await expect(runtime.streams.attach(pod.id, { stdout: recorder(), tty: false }, signal)).resolves.toBeUndefined();
+  });
+});

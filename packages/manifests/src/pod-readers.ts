@@ -64,6 +64,8 @@ function checkNameLength({ name = '' }: Metadata, longest: number, field: Field)
 const readJob: PodReader = (value, field) => {
   const { metadata = {}, spec } = job(value, field) ?? {};
   checkNameLength(metadata, 63, field);
+  if (spec?.completionMode === 'Indexed' && metadata.name)
+    checkFormat(metadata.name, field.at('metadata', 'name'), dnsLabel);
   return { owner: metadata, template: jobTemplate(spec), path: TEMPLATE };
 };
 

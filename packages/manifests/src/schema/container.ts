@@ -4,7 +4,7 @@ import { dnsLabel, noBacksteps, portName, relativePath } from './formats';
 import { killingProbe, lifecycle, portNumber, readinessProbe } from './probes';
 import { resizePolicy, resources } from './resources';
 import { containerSecurity } from './security';
-import { choice, flag, integer, text, textAs } from './shapes';
+import { choice, filled, flag, integer, text, textAs } from './shapes';
 import { atMost, list, object, required, texts, uniqueBy, type ObjectOf } from './structures';
 
 export const restartPolicy = choice('Always', 'OnFailure', 'Never');
@@ -22,7 +22,7 @@ const volumeMount = object(
     name: required(text),
     mountPath: required(text),
     readOnly: flag,
-    recursiveReadOnly: choice('Disabled', 'IfPossible', 'Enabled'),
+    recursiveReadOnly: filled(choice('Disabled', 'IfPossible', 'Enabled')),
     subPath: textAs(relativePath),
     subPathExpr: textAs(relativePath),
     mountPropagation: choice('None', 'HostToContainer', 'Bidirectional'),

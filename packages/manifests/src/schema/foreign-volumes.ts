@@ -1,5 +1,6 @@
 // The kinds of volume that Podwright leaves to plugins. They are typed here so that a valid one is told from a slip.
-import { relativePath } from './formats';
+import { parseQuantity } from '@podwright/pod-model';
+import { dnsSubdomain, relativePath } from './formats';
 import { labelSelector, templateMetadata } from './metadata';
 import { choice, flag, integer, quantity, text, textAs } from './shapes';
 import { dictionary, list, object, required, texts } from './structures';
@@ -17,11 +18,16 @@ const amounts = dictionary(quantity, undefined, '0');
 const dataSource = { apiGroup: text, kind: needed, name: needed };
 
 export const claimSpec = object({
-  accessModes: required(list(choice('ReadWriteOnce', 'ReadOnlyMany', 'ReadWriteMany', 'ReadWriteOncePod'))),
-  resources: required(object({ requests: required(amounts), limits: amounts })),
+  accessModes: required(list(required(choice('ReadWriteOnce', 'ReadOnlyMany', 'ReadWriteMany', 'ReadWriteOncePod')))),
+  resources: required(
+    object({ requests: amounts, limits: amounts }, ({ requests }, field) => {
+      if (!parseQuantity(requests?.storage ?? 0))
+        field.at('requests', 'storage').missing('Ask for some, as in storage: 1Gi.');
+    }),
+  ),
   selector: labelSelector,
   volumeName: text,
-  storageClassName: text,
+  storageClassName: textAs(dnsSubdomain),
   volumeMode: choice('Block', 'Filesystem'),
   dataSource: object(dataSource),
   dataSourceRef: object({ ...dataSource, namespace: text }),
@@ -33,7 +39,12 @@ export const foreignVolumes = {
   ephemeral: object({
     volumeClaimTemplate: required(object({ metadata: templateMetadata, spec: required(claimSpec) })),
   }),
-  csi: object({ driver: needed, ...disk, volumeAttributes: dictionary(text), nodePublishSecretRef: secretRef }),
+  csi: object({
+    driver: required(textAs((name) => dnsSubdomain(name.toLowerCase()))),
+    ...disk,
+    volumeAttributes: dictionary(text),
+    nodePublishSecretRef: object({ name: required(textAs(dnsSubdomain)) }),
+  }),
   image: object({ reference: text, pullPolicy: choice('Always', 'IfNotPresent', 'Never') }),
   nfs: object({ server: needed, path: required(absolutePath), readOnly: flag }),
   iscsi: object({

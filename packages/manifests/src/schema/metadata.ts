@@ -1,6 +1,6 @@
 import type { Field } from './field';
 import { annotationKey, dnsLabel, dnsSubdomain, labelValue, qualifiedName } from './formats';
-import { anyMap, choice, flag, INT64_MAX, integer, text, textAs, timestamp, type Decoded } from './shapes';
+import { anyMap, choice, flag, INT64_MAX, integer, text, textAs, timestamp, type Decoded, type Format } from './shapes';
 import { dictionary, list, object, required, type Rule } from './structures';
 
 const ANNOTATION_BYTES = 256 * 1024;
@@ -19,6 +19,11 @@ const ownerReference = object({
   blockOwnerDeletion: flag,
 });
 
+const finalizer: Format = (name) =>
+  name.includes('/') || ['kubernetes', 'orphan', 'foregroundDeletion'].includes(name)
+    ? qualifiedName(name)
+    : { message: 'needs a prefix', fix: 'Write it as example.com/name.' };
+
 const shared = {
   labels,
   annotations: dictionary(text, annotationKey),
@@ -30,7 +35,7 @@ const shared = {
   deletionTimestamp: timestamp,
   deletionGracePeriodSeconds: integer(0, INT64_MAX),
   ownerReferences: list(ownerReference),
-  finalizers: list(textAs(qualifiedName)),
+  finalizers: list(required(textAs(finalizer))),
   managedFields: list(anyMap),
 };
 

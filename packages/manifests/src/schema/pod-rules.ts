@@ -83,7 +83,9 @@ function checkNamespaces(spec: SpecFields, field: Field): void {
   for (const name of ['hostNetwork', 'hostPID', 'hostIPC'] as const) {
     if (spec.hostUsers === false && spec[name]) field.at(name).forbid('may not be set when hostUsers is false');
   }
-  for (const [{ securityContext }, at] of containersIn(spec, field)) {
+  for (const [{ securityContext, volumeDevices }, at] of containersIn(spec, field)) {
+    if (volumeDevices?.length && spec.hostUsers === false)
+      at.at('volumeDevices').forbid('may not be set when hostUsers is false');
     if (securityContext?.procMount !== 'Unmasked' || spec.hostUsers === false) continue;
     at.at('securityContext', 'procMount').forbid('Unmasked needs hostUsers: false', 'Set that, or remove this.');
   }

@@ -4,7 +4,7 @@ import { POD_RULES } from './pod-rules';
 import { resourceList, resources } from './resources';
 import { schedulingFields } from './scheduling';
 import { podSecurity } from './security';
-import { anyMap, choice, flag, INT64_MAX, integer, text, textAs } from './shapes';
+import { anyMap, choice, filled, flag, INT64_MAX, integer, text, textAs } from './shapes';
 import { atMost, exactlyOne, list, object, required, uniqueBy, type ObjectOf } from './structures';
 import { volume } from './volumes';
 
@@ -19,7 +19,11 @@ const dnsConfig = object({
 });
 
 const resourceClaim = object(
-  { name: required(textAs(dnsLabel)), resourceClaimName: subdomain, resourceClaimTemplateName: subdomain },
+  {
+    name: required(textAs(dnsLabel)),
+    resourceClaimName: filled(subdomain),
+    resourceClaimTemplateName: filled(subdomain),
+  },
   exactlyOne('source', ['resourceClaimName', 'resourceClaimTemplateName']),
 );
 
@@ -35,7 +39,7 @@ const fields = {
   activeDeadlineSeconds: integer(1),
   readinessGates: list(object({ conditionType: required(textAs(qualifiedName)) })),
   os: object({ name: required(choice('linux', 'windows')) }),
-  runtimeClassName: subdomain,
+  runtimeClassName: filled(subdomain),
   serviceAccountName: subdomain,
   serviceAccount: subdomain,
   automountServiceAccountToken: flag,

@@ -1,35 +1,54 @@
 import { dnsLabel, dnsSubdomain, labelValue, qualifiedName } from './formats';
 import { checkRequirement, labels, labelSelector } from './metadata';
-import { checkFormat, choice, INT64_MAX, integer, text, textAs } from './shapes';
-import { claims, list, object, required, uniqueBy } from './structures';
+import { checkFormat, choice, filled, INT64_MAX, integer, text, textAs } from './shapes';
+import { atMost, claims, list, object, required, uniqueBy, type Rule } from './structures';
 
 const key = required(textAs(qualifiedName));
-const keys = list(textAs(qualifiedName));
+const keys = list(key);
 const weight = required(integer(1, 100));
 
 const nodeTerm = object({
   matchExpressions: list(
     object(
-      { key, operator: required(choice('In', 'NotIn', 'Exists', 'DoesNotExist', 'Gt', 'Lt')), values: list(text) },
+      {
+        key,
+        operator: required(choice('In', 'NotIn', 'Exists', 'DoesNotExist', 'Gt', 'Lt')),
+        values: list(textAs(labelValue)),
+      },
       checkRequirement,
     ),
   ),
   matchFields: list(
     object(
-      { key: required(choice('metadata.name')), operator: required(choice('In', 'NotIn')), values: list(text) },
+      {
+        key: required(choice('metadata.name')),
+        operator: required(choice('In', 'NotIn')),
+        values: list(required(textAs(dnsSubdomain)), atMost(1)),
+      },
       checkRequirement,
     ),
   ),
 });
 
-const podTerm = object({
-  topologyKey: key,
-  labelSelector,
-  namespaces: list(textAs(dnsLabel)),
-  namespaceSelector: labelSelector,
-  matchLabelKeys: keys,
-  mismatchLabelKeys: keys,
-});
+const checkLabelKeys: Rule<{ labelSelector?: object; matchLabelKeys?: string[]; mismatchLabelKeys?: string[] }> = (
+  term,
+  field,
+) => {
+  if (term.labelSelector || !(term.matchLabelKeys?.length || term.mismatchLabelKeys?.length)) return;
+  field.at('labelSelector').missing('Label keys only narrow a selector.');
+};
+
+const podTerm = object(
+  {
+    topologyKey: key,
+    labelSelector,
+    namespaces: list(required(textAs(dnsLabel))),
+    namespaceSelector: labelSelector,
+    matchLabelKeys: keys,
+    mismatchLabelKeys: keys,
+  },
+  checkLabelKeys,
+);
 
 const podAffinity = object({
   requiredDuringSchedulingIgnoredDuringExecution: list(podTerm),
@@ -62,10 +81,11 @@ const spreadConstraint = object(
     whenUnsatisfiable: required(choice('DoNotSchedule', 'ScheduleAnyway')),
     labelSelector,
     minDomains: integer(1),
-    nodeAffinityPolicy: choice('Honor', 'Ignore'),
-    nodeTaintsPolicy: choice('Honor', 'Ignore'),
+    nodeAffinityPolicy: filled(choice('Honor', 'Ignore')),
+    nodeTaintsPolicy: filled(choice('Honor', 'Ignore')),
     matchLabelKeys: keys,
   },
+  checkLabelKeys,
   ({ minDomains, whenUnsatisfiable }, field) => {
     if (minDomains && whenUnsatisfiable !== 'DoNotSchedule') field.at('minDomains').forbid('is only for DoNotSchedule');
   },
@@ -92,6 +112,6 @@ export const schedulingFields = {
   schedulingGates: list(object({ name: key }), uniqueBy('name')),
   priority: integer(),
   priorityClassName: textAs(dnsSubdomain),
-  preemptionPolicy: choice('PreemptLowerPriority', 'Never'),
+  preemptionPolicy: filled(choice('PreemptLowerPriority', 'Never')),
   workloadRef: object({ name: required(text), podGroup: required(text), podGroupReplicaKey: text }),
 };

@@ -1,12 +1,12 @@
 import { relativePath, sysctlName, trimmed } from './formats';
-import { choice, flag, integer, text, textAs, type Format, type Shape } from './shapes';
+import { choice, filled, flag, integer, text, textAs, type Shape } from './shapes';
 import { list, object, required, texts, uniqueBy } from './structures';
 
 const id = integer(0);
 
-function profile(name: Format): Shape<{ type?: string; localhostProfile?: string }> {
+function profile(name: Shape<string>): Shape<{ type?: string; localhostProfile?: string }> {
   return object(
-    { type: required(choice('RuntimeDefault', 'Unconfined', 'Localhost')), localhostProfile: textAs(name) },
+    { type: required(choice('RuntimeDefault', 'Unconfined', 'Localhost')), localhostProfile: name },
     ({ type, localhostProfile }, field) => {
       const at = field.at('localhostProfile');
       if (type === 'Localhost' && localhostProfile === undefined) at.missing('Name the profile.');
@@ -19,8 +19,8 @@ const inherited = {
   runAsUser: id,
   runAsGroup: id,
   runAsNonRoot: flag,
-  seccompProfile: profile(relativePath),
-  appArmorProfile: profile(trimmed),
+  seccompProfile: profile(textAs(relativePath)),
+  appArmorProfile: profile(filled(textAs(trimmed))),
   seLinuxOptions: object({ user: text, role: text, type: text, level: text }),
   windowsOptions: object({
     gmsaCredentialSpecName: text,
@@ -37,7 +37,7 @@ export const containerSecurity = object(
     privileged: flag,
     readOnlyRootFilesystem: flag,
     allowPrivilegeEscalation: flag,
-    procMount: choice('Default', 'Unmasked'),
+    procMount: filled(choice('Default', 'Unmasked')),
   },
   ({ allowPrivilegeEscalation, privileged, capabilities }, field) => {
     const grant = privileged ? 'privileged' : capabilities?.add?.find((name) => name === 'CAP_SYS_ADMIN');
@@ -49,9 +49,9 @@ export const containerSecurity = object(
 export const podSecurity = object({
   ...inherited,
   fsGroup: id,
-  fsGroupChangePolicy: choice('Always', 'OnRootMismatch'),
+  fsGroupChangePolicy: filled(choice('Always', 'OnRootMismatch')),
   supplementalGroups: list(id),
-  supplementalGroupsPolicy: choice('Merge', 'Strict'),
-  seLinuxChangePolicy: choice('Recursive', 'MountOption'),
+  supplementalGroupsPolicy: filled(choice('Merge', 'Strict')),
+  seLinuxChangePolicy: filled(choice('Recursive', 'MountOption')),
   sysctls: list(object({ name: required(textAs(sysctlName)), value: text }), uniqueBy('name')),
 });

@@ -43,6 +43,12 @@ export function textAs(format: Format): Shape<string> {
   };
 }
 
+/** For a field in which the API server tells empty text from none. */
+export function filled(shape: Shape<string>): Shape<string> {
+  return (value, field) =>
+    value === '' ? field.invalid('is empty', 'Fill it in, or remove it.') : shape(value, field);
+}
+
 export function choice(...choices: string[]): Shape<string> {
   return textAs((value) => {
     if (choices.includes(value)) return undefined;

@@ -3,7 +3,19 @@ import { claimSpec } from './foreign-volumes';
 import { dnsLabel } from './formats';
 import { labelSelector, metadata, selects, templateMetadata } from './metadata';
 import { podSpec } from './pod-spec';
-import { anyMap, choice, flag, integer, isRecord, numberOr, text, textAs, type Decoded, type Shape } from './shapes';
+import {
+  anyMap,
+  choice,
+  filled,
+  flag,
+  integer,
+  isRecord,
+  numberOr,
+  text,
+  textAs,
+  type Decoded,
+  type Shape,
+} from './shapes';
 import { list, object, required, type ObjectOf, type Rule } from './structures';
 
 export const typeFields = { apiVersion: text, kind: text, metadata: required(metadata) };
@@ -41,7 +53,7 @@ function checkLongRunning({ selector, template }: Selecting, field: Field): void
 const percent = textAs((value) =>
   /^\d+%$/.test(value) ? undefined : { message: 'is not a number or a percentage', fix: 'Write it as 1 or 25%.' },
 );
-const share = numberOr(count, percent);
+const share = numberOr(count, filled(percent));
 const isZero = (amount?: number | string): boolean => parseInt(String(amount)) === 0;
 
 const checkUnavailable: Rule<{ maxUnavailable?: number | string }> = ({ maxUnavailable }, field) => {
@@ -108,7 +120,9 @@ const statefulSpec = object(
     ...common,
     replicas: count,
     serviceName: textAs(dnsLabel),
-    volumeClaimTemplates: list(object({ ...typeFields, metadata: templateMetadata, spec: claimSpec, status: anyMap })),
+    volumeClaimTemplates: list(
+      object({ ...typeFields, metadata: templateMetadata, spec: required(claimSpec), status: anyMap }),
+    ),
     podManagementPolicy: choice('OrderedReady', 'Parallel'),
     updateStrategy: object(
       { type: choice('RollingUpdate', 'OnDelete'), rollingUpdate: object({ partition: count, maxUnavailable: share }) },

@@ -2,7 +2,7 @@ import { isAlias, isMap, isScalar, isSeq, type ParsedNode, type Scalar, type YAM
 import { Unreadable } from '../diagnostic';
 import { formatCount, formatMiB, limitExceeded, LIMITS } from '../limits';
 import { resolvePlain, resolveTagged } from './scalars';
-import { tooDeep, unrenderedTemplate } from './syntax';
+import { tooDeep, unrenderedTemplate } from './faults';
 
 /** Plain data, and where each part of it was written. */
 export interface Placed {

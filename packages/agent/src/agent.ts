@@ -1,0 +1,79 @@
+import { setMaxListeners } from 'node:events';
+import {
+  messageOf,
+  PodwrightError,
+  silentLog,
+  systemClock,
+  withDeadline,
+  type Plugin,
+  type PodDirectory,
+} from '@podwright/contracts';
+import { assemble } from './core';
+import type { AgentOptions } from './options';
+import { wire } from './wiring';
+
+/** How long a stop waits for sinks to take the last statuses, and for each plugin. */
+const FLUSH_MS = 1000;
+const PLUGIN_STOP_MS = 10_000;
+
+export interface Agent {
+  readonly pods: PodDirectory;
+  /** Starts the plugins in order, then the sources. If one rejects, what had started is stopped again. */
+  start(): Promise<void>;
+  /** Resolves once every pod is stopped and removed. Call it again with fewer seconds to cut their grace short. */
+  terminatePods(options?: { graceSeconds?: number }): Promise<void>;
+  /** Leaves pods running, for the next agent to adopt. An agent that has stopped does not start again. */
+  stop(): Promise<void>;
+}
+
+/** Throws `invalid-wiring` if the plugins do not make one agent. */
+export function createAgent(options: AgentOptions): Agent {
+  const { plugins, clock = systemClock, log = silentLog } = options;
+  const life = new AbortController();
+  setMaxListeners(0, life.signal);
+  const wiring = wire(plugins);
+  const { checkpoints, status, workers, pods, hostOf } = assemble(options, wiring, life.signal);
+  const started: Plugin[] = [];
+  let starting: Promise<void> | undefined;
+  let stopping: Promise<void> | undefined;
+
+  async function start(): Promise<void> {
+    await checkpoints.load();
+    for (const { source, pod } of checkpoints.restored) status.recall(source, pod);
+    for (const plugin of plugins) {
+      if (stopping) return;
+      await plugin.start?.(hostOf(plugin));
+      started.push(plugin);
+    }
+    if (stopping) return;
+    workers.start();
+    for (const { source, plugin } of wiring.sources) await source.start(workers.feed(source.name), hostOf(plugin));
+  }
+
+  async function stop(): Promise<void> {
+    await workers.stop();
+    await withDeadline({ clock, ms: FLUSH_MS, what: 'the last statuses' }, () => status.flush()).catch(() => {});
+    life.abort();
+    await starting?.catch(() => {});
+    await checkpoints.close();
+    for (const plugin of started.reverse()) {
+      await withDeadline({ clock, ms: PLUGIN_STOP_MS, what: 'its stop' }, () => plugin.stop?.()).catch(
+        (error: unknown) => log.error('a plugin failed to stop', { plugin: plugin.name, error: messageOf(error) }),
+      );
+    }
+  }
+
+  return {
+    pods,
+    async start() {
+      if (starting ?? stopping) throw new PodwrightError('conflict', 'An agent starts once. Create another.');
+      starting = start();
+      await starting.catch(async (error: unknown) => {
+        await (stopping ??= stop());
+        throw error;
+      });
+    },
+    terminatePods: (terms) => workers.terminateAll(terms),
+    stop: () => (stopping ??= stop()),
+  };
+}

@@ -1,0 +1,2 @@
+export { createAgent, type Agent } from './agent';
+export type { AgentOptions } from './options';

@@ -1,0 +1,2 @@
+export type { PodPolicies, PodWorkersOptions } from './options';
+export { createPodWorkers, type PodWorkers } from './pool/pod-workers';

@@ -1,0 +1,16 @@
+import type { Backoff } from '@podwright/contracts';
+import type { Run } from './record';
+
+/** An instance that ran for this long wipes the slate. */
+const HEALTHY_RUN_MS = 600_000;
+
+/** The restarts in a row that count against the instance that follows `run`. A new image starts afresh. */
+export function restartsAgainst(run: Run, nextHash: string): number {
+  const ranMs = run.exit && run.startedAt !== undefined ? run.exit.finishedAt - run.startedAt : 0;
+  return ranMs > HEALTHY_RUN_MS || nextHash !== run.hash ? 0 : run.streak;
+}
+
+/** The first restart is immediate. */
+export function backoffDelay(restarts: number, { initialMs, maxMs }: Backoff): number {
+  return restarts === 0 ? 0 : Math.min(initialMs * 2 ** (restarts - 1), maxMs);
+}

@@ -1,0 +1,50 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { ContainerFacts, Pod, PodFacts } from '@podwright/contracts';
+import { containersOf, describePod, formatDuration, type PodContainer } from '@podwright/pod-model';
+import type { Action } from '../plan/action';
+import { initializedCount, isDone } from '../plan/progress';
+import type { Holdup, Situation } from '../plan/situation';
+import { containerRecord } from '../record/record';
+
+/** What the status manager is told. `asked` is the pod as its source has it, and `planned` is the plan for it. */
+export function factsOf(situation: Situation, asked: Pod, planned: Action[]): Omit<PodFacts, 'source' | 'runtimeName'> {
+  const { record, done } = situation;
+  const { termination } = record;
+  return {
+    pod: asked,
+    stage: !termination ? 'active' : !termination.stopped ? 'terminating' : done.released ? 'finished' : 'stopped',
+    startedAt: record.startedAt,
+    sandbox: record.sandbox,
+    initialized: initializedCount(situation),
+    failure: termination?.failure,
+    containers: containersOf(asked).map((subject): ContainerFacts => {
+      const { name, resources: wanted = {} } = subject.container;
+      const { current, previous, resources } = containerRecord(record, name) ?? {};
+      return {
+        ...{ name, current, previous, started: current?.started, ready: current?.ready },
+        waiting: holdupOf(situation, subject, planned),
+        allocated: isDeepStrictEqual(resources, wanted) ? undefined : resources,
+      };
+    }),
+  };
+}
+
+function holdupOf(situation: Situation, subject: PodContainer, planned: Action[]): Holdup | undefined {
+  const { pod, record, underWay } = situation;
+  const { name } = subject.container;
+  const own = planned.find((action) => 'container' in action && action.container === name);
+  if (own?.kind === 'back-off') {
+    const what = `container=${name} pod=${describePod(pod.metadata)}`;
+    return { reason: 'CrashLoopBackOff', message: `back-off ${formatDuration(own.delayMs)} restarting failed ${what}` };
+  }
+  const holdupAmong = (wanted: (action: Action) => boolean): Holdup | undefined =>
+    underWay.find(({ action, holdup }) => holdup && wanted(action))?.holdup;
+  if (own) return holdupAmong((action) => action.kind === 'start' && action.container === name);
+
+  const run = containerRecord(record, name)?.current;
+  const isFromOldSandbox = run !== undefined && run.sandboxId !== record.sandbox?.id;
+  const isOver = subject.role === 'init' ? run?.exit && !isFromOldSandbox : isDone(situation, subject);
+  if (record.termination || isOver) return undefined;
+  const ofPod = holdupAmong(({ kind }) => kind === 'prepare' || kind === 'create-sandbox');
+  return ofPod ?? (isFromOldSandbox && subject.role !== 'init' ? {} : undefined);
+}

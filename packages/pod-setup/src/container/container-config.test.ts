@@ -108,12 +108,3 @@ it("mounts no hosts file over the container's own", async () => {
   expect(mounts.map(({ containerPath }) => containerPath)).toEqual(['/etc/hosts', '/dev/termination-log']);
   expect(mounts[0].hostPath).toContain('empty-dir');
 });
-
-it("points an ephemeral container at its target's running instance", async () => {
-  const instances = [{ id: 'old', name: 'app', state: 'exited' }];
-  const { configure } = startSetup({}, { runtime: { list: async () => [{ instances }] } });
-  const web = pod({ ephemeralContainers: [container('debug', { targetContainerName: 'app' })] });
-  await expect(configure(web, { name: 'debug' })).rejects.toThrow('the container app is not running');
-  instances.push({ id: 'new', name: 'app', state: 'running' });
-  expect((await configure(web, { name: 'debug' })).pidTarget).toBe('new');
-});

@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import { PodwrightError, type ContainerConfig, type ContainerRequest, type Mount } from '@podwright/contracts';
+import type { ContainerConfig, ContainerRequest, Mount } from '@podwright/contracts';
 import { containerHash, DEFAULT_GRACE_SECONDS } from '@podwright/pod-model';
 import { writeWithMode } from '../machine/files';
 import { hostsOf } from '../sandbox/hosts-file';
@@ -47,7 +47,6 @@ export async function containerConfig(
     mounts: mounts.flat(),
     resources: capabilities.resourceLimits ? containerResources(pod, container, workshop.options) : {},
     security,
-    pidTarget: await pidTarget(workshop, request),
     spec: container,
     gracePeriodSeconds: pod.spec.terminationGracePeriodSeconds ?? DEFAULT_GRACE_SECONDS,
   };
@@ -76,14 +75,4 @@ async function managedMounts(workshop: Workshop, request: ContainerRequest, prep
     ),
   ]);
   return mounts.flat();
-}
-
-async function pidTarget({ runtime }: Workshop, request: ContainerRequest): Promise<string | undefined> {
-  const { pod, container, sandbox, signal } = request;
-  const name = container.targetContainerName;
-  if (!name || sandbox.namespaces.pid !== 'container') return undefined;
-  const [observed] = await runtime.list({ uid: pod.metadata.uid, signal });
-  const target = observed?.instances.find((instance) => instance.name === name && instance.state === 'running');
-  if (target) return target.id;
-  throw new PodwrightError('not-found', `targetContainerName: the container ${name} is not running`);
 }

@@ -114,3 +114,13 @@ it("gives only the API server's address without service links", async () => {
   const { env } = await configure(withApp({}, { enableServiceLinks: false }, { namespace: 'shop' }));
   expect(env).toEqual({ KUBERNETES_SERVICE_HOST: '10.96.0.1' });
 });
+
+it('lets a static pod, and no other, start without the list of Services', async () => {
+  const { objects, configure, clock } = startSetup();
+  const staticPod = withApp({}, {}, { annotations: { 'kubernetes.io/config.source': 'file' } });
+  objects.services = () => Promise.reject(new Error('no answer'));
+  await expect(configure(pod())).rejects.toThrow('no answer');
+  expect((await configure(staticPod)).env).toEqual({});
+  objects.services = () => new Promise(() => void clock.advance(500));
+  expect((await configure(staticPod)).env).toEqual({});
+});

@@ -3,7 +3,7 @@ import { expandVariables } from '@podwright/pod-model';
 import { fieldValue, resourceValue } from '../downward';
 import { readObject, valueOf, type ObjectKind, type ObjectRequest } from '../objects';
 import type { Workshop } from '../workshop';
-import { serviceVariables } from './service-variables';
+import { servicesFor, serviceVariables } from './service-variables';
 
 export interface Environment {
   variables: Map<string, string>;
@@ -18,12 +18,12 @@ export async function environmentOf(workshop: Workshop, request: ContainerReques
   const { pod, container, signal } = request;
   const sources = createSources(workshop, request);
   const [services, imported, referenced] = await Promise.all([
-    workshop.objects?.services?.(pod, signal),
+    servicesFor(workshop, pod, signal),
     Promise.all((container.envFrom ?? []).map(sources.everyKey)),
     Promise.all((container.env ?? []).map(sources.oneValue)),
   ]);
 
-  const variables = new Map([...serviceVariables(pod, services ?? []), ...imported.flat()]);
+  const variables = new Map([...serviceVariables(pod, services), ...imported.flat()]);
   let expanded = 0;
   const lookUp = (name: string): string | undefined => {
     expanded += variables.get(name)?.length ?? 0;

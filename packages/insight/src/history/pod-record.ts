@@ -1,6 +1,5 @@
-import type { Activity, PodEvent, PodView } from '@podwright/contracts';
+import type { Activity, PodEvent, PodView, StopCause } from '@podwright/contracts';
 import { findRow, type ProbeActivity } from '../probe-table';
-import type { TimelineEntry } from './explanation';
 import { excerpt } from './phrases';
 import { createProbeLog, describeTrouble, logAttempt, nameProbe, type ProbeLog } from './probe-log';
 import { statusChanges } from './status-changes';
@@ -38,7 +37,7 @@ export function noteAttempt(record: PodRecord, attempt: ProbeActivity, at: numbe
   addEntry(record.timeline, { at, kind: 'probe', container: log.container, text, warning: true, topic: log.kind });
 }
 
-const STOP_CAUSES = {
+const STOP_CAUSES: Record<StopCause['kind'], string> = {
   'liveness-probe': 'its liveness probe failed',
   'startup-probe': 'its startup probe failed',
   'post-start-hook': 'its postStart hook failed',
@@ -46,6 +45,7 @@ const STOP_CAUSES = {
   'spec-changed': 'its image was changed',
   'sandbox-changed': "the pod's sandbox was replaced",
   'unknown-state': 'the runtime lost track of it',
+  'interrupted-start': 'the agent stopped while it was being started',
   termination: 'the pod is terminating',
 };
 
@@ -61,16 +61,15 @@ export function noteStop(record: PodRecord, stop: Extract<Activity, { type: 'sto
   record.kills = [...record.kills.filter((kill) => kill.container !== container), { container, instanceId, why }];
 }
 
-/** The status and the agent's activity tell these with more detail. */
-const TOLD_ELSEWHERE = /^(Created|Started|Killing|Unhealthy)$/;
+// The status and the agent's activity tell these in more detail, or they only say that nothing had to be done.
+const SKIPPED_REASONS = /^(Created|Started|Killing|Unhealthy)$/;
+const SKIPPED_MESSAGES = /^Back-off restarting|^Error: (ErrImagePull|ImagePullBackOff)$|already present on machine/;
 
 export function noteEvent(record: PodRecord, { type, reason, message, involvedObject }: PodEvent, at: number): void {
-  if (TOLD_ELSEWHERE.test(reason) || message.startsWith('Back-off restarting')) return;
+  if (SKIPPED_REASONS.test(reason) || SKIPPED_MESSAGES.test(message)) return;
   const container = /\{(.+)\}$/.exec(involvedObject.fieldPath ?? '')?.[1];
   const aboutPull = /^Pull(ing|ed)$/.test(reason) || message.startsWith('Failed to pull');
-  const kind: TimelineEntry['kind'] = aboutPull ? 'pull' : reason === 'BackOff' ? 'back-off' : 'event';
+  const kind = aboutPull ? 'pull' : reason === 'BackOff' ? 'back-off' : 'event';
   const text = excerpt(kind === 'event' && reason !== 'Failed' ? `${reason}: ${message}` : message);
-  // A bare `Error: ErrImagePull` only repeats the entry before it.
-  if (/^Error: (ErrImagePull|ImagePullBackOff)$/.test(text)) return;
   addEntry(record.timeline, { at, kind, container, text, warning: type === 'Warning' });
 }

@@ -9,6 +9,7 @@ metadata:
   name: tour
 spec:
   restartPolicy: OnFailure
+  dnsPolicy: Default
 
   initContainers:
     # A sidecar: it starts first, holds the worker back until its startup probe passes, and stops last.

@@ -1,7 +1,12 @@
-import type { Plugin, RunScope, Runtime } from '@podwright/contracts';
+import type { Plugin, Pod, Problem, RunScope, Runtime } from '@podwright/contracts';
+import { containersOf } from '@podwright/pod-model';
 import type { RuntimeFlags, RuntimeName } from './flags/pod-flags';
 
-export type Backend = Plugin & { runtime: Runtime };
+export interface Backend extends Plugin {
+  runtime: Runtime;
+  /** What it would refuse that its capabilities do not tell of. */
+  unsupported?: (pod: Pod) => Problem[];
+}
 
 export interface BackendOptions extends RuntimeFlags {
   scope?: RunScope;
@@ -17,8 +22,18 @@ export async function createBackend(name: RuntimeName, options: BackendOptions =
     case 'docker':
       return (await import('@podwright/runtime-docker')).dockerRuntime({ pauseImage, scope, logRotation });
     case 'process':
-      return (await import('@podwright/runtime-process')).processRuntime();
+      return { ...(await import('@podwright/runtime-process')).processRuntime(), unsupported: notForHostProcesses };
   }
+}
+
+function notForHostProcesses(pod: Pod): Problem[] {
+  return containersOf(pod).flatMap(({ container: { command = [], args = [], tty }, path }) => {
+    const faults = {
+      command: command.length + args.length === 0 && 'this runtime has no images to take a command from. Set one',
+      tty: tty && 'this runtime has no terminals. Remove the field',
+    };
+    return Object.entries(faults).flatMap(([field, message]) => (message ? { path: [...path, field], message } : []));
+  });
 }
 
 /** A runtime that a `--plugin` supplies takes the place of the default one. */

@@ -1,4 +1,4 @@
-import { chmodSync, mkdirSync, readdirSync, statSync, symlinkSync } from 'node:fs';
+import { chmodSync, mkdirSync, mkdtempSync, readdirSync, statSync, symlinkSync } from 'node:fs';
 import { once } from 'node:events';
 import { connect } from 'node:net';
 import { join } from 'node:path';
@@ -12,7 +12,9 @@ const STAY = 'exec sleep 600';
 
 async function running(space, name, containers, metadata = {}) {
   const file = space.file(`${name}.yaml`, manifest(name, { containers }, metadata));
-  const command = space.start('run', '--runtime', 'process', '--root-dir', join(space.folder, 'state'), file);
+  // These runs share a process, which is what a run's folder is named after.
+  const state = mkdtempSync(join(space.folder, 'state-'));
+  const command = space.start('run', '--runtime', 'process', '--root-dir', state, file);
   await command.says('✓ Ready');
   return command;
 }

@@ -42,6 +42,7 @@ export function containerState(status: ContainerStatus | undefined): State {
 /** The word that matters most about a pod, much as in kubectl's STATUS column. */
 export function podState(pod: Pod): State {
   const { status = {} } = pod;
+  if (hasEnded(status) && pod.metadata.deletionTimestamp) return { text: 'Stopped', tone: 'dim' };
   if (status.phase === 'Succeeded') return { text: 'Completed', tone: 'dim' };
   if (hasEnded(status)) return { text: status.reason ?? 'Failed', tone: 'red' };
   if (pod.metadata.deletionTimestamp) return { text: 'Terminating', tone: 'yellow' };

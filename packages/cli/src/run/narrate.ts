@@ -5,7 +5,7 @@ import { containerRows, isTrouble, type ContainerRow } from '../output/pod-summa
 /** Something that happened to a pod or to one of its containers, in a few words. */
 export interface Notice {
   container?: string;
-  kind: 'start' | 'good' | 'stop' | 'note' | 'warning' | 'bad';
+  kind: 'start' | 'good' | 'stop' | 'note' | 'detail' | 'warning' | 'bad';
   text: string;
 }
 
@@ -38,11 +38,14 @@ export function startNotice({ container, restarts }: SeenInstance, { role }: Con
 }
 
 /** `expected` is for an exit that was asked for, whose code is no fault. */
-export function exitNotice(container: string, exit: TerminatedState, expected: boolean): Notice {
+export function exitNotices(container: string, exit: TerminatedState, expected: boolean): Notice[] {
   const reason = exit.reason && !['Completed', 'Error'].includes(exit.reason) ? ` (${exit.reason})` : '';
-  const message = exit.message?.trim() ? `. ${exit.message.trim()}` : '';
   const kind = exit.exitCode === 0 || expected ? 'stop' : 'bad';
-  return { container, kind, text: `exited with code ${exit.exitCode}${reason}${message}` };
+  const details = (exit.message ?? '').split('\n').filter((line) => line.trim() !== '');
+  return [
+    { container, kind, text: `exited with code ${exit.exitCode}${reason}` },
+    ...details.map((text): Notice => ({ container, kind: 'detail', text })),
+  ];
 }
 
 /** What changed between two statuses of a pod, apart from starts and exits. */
@@ -58,8 +61,8 @@ export function changeNotices(before: Pod | undefined, after: Pod): Notice[] {
   const { status = {} } = after;
   if (hasEnded(status)) {
     if (hasEnded(before?.status)) return [];
-    if (status.phase === 'Succeeded') return [{ kind: 'good', text: 'Succeeded' }];
     if (after.metadata.deletionTimestamp) return [{ kind: 'stop', text: 'Stopped' }];
+    if (status.phase === 'Succeeded') return [{ kind: 'good', text: 'Succeeded' }];
     return [{ kind: 'bad', text: ['Failed', status.reason, status.message].filter(Boolean).join(': ') }];
   }
   const ready = isConditionTrue(status, 'Ready');
@@ -81,9 +84,10 @@ export function isWindingDown(pod: Pod): boolean {
 
 // Statuses tell of these, and with more detail.
 const TOLD_BY_STATUS = ['Created', 'Started', 'BackOff', 'Failed', 'ErrImageNeverPull', 'InspectFailed'];
+const ROUTINE = /^Stopping container |already present on machine/;
 
 export function eventNotice({ involvedObject, type, reason, message }: PodEvent): Notice | undefined {
-  if (TOLD_BY_STATUS.includes(reason) || (reason === 'Pulled' && message.includes('already present'))) return undefined;
+  if (TOLD_BY_STATUS.includes(reason) || (type === 'Normal' && ROUTINE.test(message))) return undefined;
   const container = /\{(.+)\}$/.exec(involvedObject.fieldPath ?? '')?.[1];
   return { container, kind: type === 'Warning' ? 'warning' : 'note', text: message.trim() };
 }

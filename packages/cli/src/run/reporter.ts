@@ -2,7 +2,7 @@ import { messageOf, withDeadline, type Plugin, type PluginHost, type Pod } from 
 import { instanceIdOf } from '@podwright/pod-model';
 import { linesOf } from '../output/log-lines';
 import { containerRows } from '../output/pod-summary';
-import { changeNotices, eventNotice, exitNotice, instancesOf, isWindingDown, startNotice } from './narrate';
+import { changeNotices, eventNotice, exitNotices, instancesOf, isWindingDown, startNotice } from './narrate';
 import type { SeenInstance } from './narrate';
 import type { Report } from './report';
 
@@ -64,7 +64,7 @@ export function reporter(report: Report, drained: () => Promise<void>): Reporter
         known.exitTold = true;
         await lastLines(known.logged);
         const expected = !!pod.metadata.deletionTimestamp || (row.role === 'sidecar' && isWindingDown(pod));
-        report.notice(pod.metadata, exitNotice(row.name, seen.exit, expected));
+        for (const notice of exitNotices(row.name, seen.exit, expected)) report.notice(pod.metadata, notice);
       }
     }
     for (const notice of changeNotices(story.last, pod)) report.notice(pod.metadata, notice);

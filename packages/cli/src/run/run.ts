@@ -1,6 +1,5 @@
-import { randomUUID } from 'node:crypto';
-import { PodwrightError, type Plugin, type Pod } from '@podwright/contracts';
-import { readManifests, type Manifests } from '@podwright/manifests';
+import { PodwrightError } from '@podwright/contracts';
+import { readManifests } from '@podwright/manifests';
 import { nodeAdmission, osAdmission } from '@podwright/node';
 import { podSetup } from '@podwright/pod-setup';
 import { assemble } from '../assemble';
@@ -13,6 +12,7 @@ import { toned } from '../output/screen';
 import { check } from '../validate/check';
 import { countOf, drawFindings, tally } from '../validate/draw-findings';
 import { chooseBackend, type Choice } from './choose-backend';
+import { manifestSource } from './manifest-source';
 import { jsonReport } from './report';
 import { reporter } from './reporter';
 import { createRunScope } from './scope';
@@ -36,7 +36,7 @@ export async function run(files: string[], flags: RunFlags, context: Context): P
   const supplied = suppliedBackend(plugins, flags);
   const { backend, failure }: Choice = supplied ? { backend: supplied } : await chooseBackend(flags, { scope, clock });
 
-  const findings = await check(manifests, { runtime: backend.runtime, plugins, purpose: 'run' });
+  const findings = await check(manifests, { backend, plugins, purpose: 'run' });
   err.print(...drawFindings(findings));
   if (countOf(findings, 'error') > 0) {
     err.print([toned('bold', `${tally(findings)}. Nothing was started.`)]);
@@ -47,7 +47,8 @@ export async function run(files: string[], flags: RunFlags, context: Context): P
   }
   if (failure) throw failure;
 
-  const pods = manifests.pods.map(({ pod }) => freshCopy(pod));
+  const source = manifestSource(manifests);
+  const { pods } = source;
   const least = (flags.v ?? 0) >= DEBUG_VERBOSITY ? 'debug' : 'info';
   const report =
     flags.output === 'json' ? jsonReport({ out, err, least }) : textReport({ screen: out, clock, least, pods });
@@ -64,7 +65,7 @@ export async function run(files: string[], flags: RunFlags, context: Context): P
         osAdmission(),
         nodeAdmission(),
         podSetup({ rootDirectory: folder.path }),
-        manifestSource(pods, manifests),
+        source,
         teller,
       ],
       extraPlugins: plugins.filter((plugin) => plugin !== backend),
@@ -72,19 +73,8 @@ export async function run(files: string[], flags: RunFlags, context: Context): P
     context,
   );
   try {
-    const uids = pods.map(({ metadata }) => metadata.uid);
-    return await supervise({ agent, uids, settled: () => teller.settled(), log: report.log }, context);
+    return await supervise({ agent, source, settled: () => teller.settled(), log: report.log }, context);
   } finally {
     report.close();
   }
-}
-
-/** A runtime knows a pod by its UID, and two runs of one manifest must not meet. What a cluster once noted is dropped. */
-function freshCopy({ status, ...pod }: Pod): Pod {
-  const { deletionTimestamp, deletionGracePeriodSeconds, creationTimestamp, ...metadata } = pod.metadata;
-  return { ...pod, metadata: { ...metadata, uid: randomUUID() } };
-}
-
-function manifestSource(pods: Pod[], { objects }: Manifests): Plugin {
-  return { name: 'manifests', objects, sources: [{ name: 'run', start: (feed) => feed.replace(pods) }] };
 }

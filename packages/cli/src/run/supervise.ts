@@ -1,11 +1,12 @@
 import type { Agent } from '@podwright/agent';
 import type { Log } from '@podwright/contracts';
 import { EXIT, type Context } from '../context';
+import type { ManifestSource } from './manifest-source';
 
 export interface Supervision {
   agent: Agent;
-  /** The run is over when these pods, and any others that have come, are finished. With none, only a signal ends it. */
-  uids: string[];
+  /** The run is over when its pods, and any others that have come, are finished. With none, only a signal ends it. */
+  source: ManifestSource;
   /** Resolves once all that has happened is reported. */
   settled: () => Promise<void>;
   log: Log;
@@ -15,14 +16,14 @@ export interface Supervision {
 const ECHO_MS = 200;
 
 /** Runs the agent until its pods have ended or the user stops them, and resolves to the exit code. */
-export async function supervise({ agent, uids, settled, log }: Supervision, context: Context): Promise<number> {
+export async function supervise({ agent, source, settled, log }: Supervision, context: Context): Promise<number> {
   const { graceful, hurried, abandoned } = interrupts(context, log);
-  const unfinished = new Set(uids);
+  const unfinished = new Set(source.pods.map(({ metadata }) => metadata.uid));
   let stopping = false;
   let failed = false;
   const finished = new Promise<void>((resolve) => {
     const done = (uid: string): void => {
-      if (unfinished.delete(uid) && unfinished.size === 0 && uids.length > 0) resolve();
+      if (unfinished.delete(uid) && unfinished.size === 0 && source.pods.length > 0) resolve();
     };
     agent.pods.follow({
       changed({ pod, stage }) {
@@ -39,6 +40,7 @@ export async function supervise({ agent, uids, settled, log }: Supervision, cont
   // The logs of pods that ended by themselves are read to their end before the containers are removed.
   await Promise.race([finished.then(settled), graceful]);
   stopping = true;
+  source.deletePods();
   const ended = Promise.race([agent.terminatePods(), hurried.then(() => agent.terminatePods({ graceSeconds: 0 }))]);
   const gaveUp = await Promise.race([
     ended

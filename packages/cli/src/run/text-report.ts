@@ -14,6 +14,7 @@ const SIGNS: Record<Notice['kind'], [sign: string, tone: Tone]> = {
   good: ['✓', 'green'],
   stop: ['■', 'dim'],
   note: ['·', 'dim'],
+  detail: [' ', 'dim'],
   warning: ['!', 'yellow'],
   bad: ['✗', 'red'],
 };

@@ -6,11 +6,10 @@ import {
   type Pod,
   type Problem,
 } from '@podwright/contracts';
-import type { Runtime } from '@podwright/contracts';
 import type { Diagnostic, ManifestPod, Manifests } from '@podwright/manifests';
 import { checkSupport } from '@podwright/pod-setup';
 import { readinessPolicies } from '@podwright/readiness-policies';
-import { volumeKindsOf } from '../backends';
+import { volumeKindsOf, type Backend } from '../backends';
 import { requiredReferences } from './references';
 
 /** A note is worth knowing, and fails nothing even under `--strict`. */
@@ -19,7 +18,7 @@ export interface Finding extends Omit<Diagnostic, 'severity'> {
 }
 
 export interface CheckOptions {
-  runtime: Runtime;
+  backend: Backend;
   plugins: Plugin[];
   /** `validate` judges the manifests, which may be meant for a cluster. `run` judges whether they can start here. */
   purpose: 'validate' | 'run';
@@ -40,7 +39,8 @@ export async function check(manifests: Manifests, options: CheckOptions): Promis
 
 async function checkPod(entry: ManifestPod, manifests: Manifests, options: CheckOptions): Promise<Finding[]> {
   const { pod } = entry;
-  const { runtime, plugins, purpose } = options;
+  const { backend, plugins, purpose } = options;
+  const { runtime } = backend;
   const running = purpose === 'run';
   const as = (severity: Finding['severity'], code: string, problems: Problem[]): Finding[] =>
     problems.map(({ path, message }) => ({ ...entry.locate(path), severity, code, message }));
@@ -56,7 +56,7 @@ async function checkPod(entry: ManifestPod, manifests: Manifests, options: Check
   const missing = manifests.ok ? await missingObjects(pod, manifests.objects) : [];
   return [
     ...as('error', 'invalid-pod-policy', (await Promise.all(plugins.map((plugin) => faultsBy(plugin, pod)))).flat()),
-    ...as(running ? 'error' : 'warning', 'unsupported-field', problems),
+    ...as(running ? 'error' : 'warning', 'unsupported-field', [...problems, ...(backend.unsupported?.(pod) ?? [])]),
     ...as(running ? 'warning' : 'note', 'missing-object', missing),
     ...as('note', 'no-meaning-here', notices),
   ];

@@ -26,9 +26,14 @@ describe('podwright validate', () => {
   });
 
   it('judges by the backend that --runtime names', async () => {
-    const pod = web({ hostname: 'db' });
+    const pod = web({ hostname: 'db' }, { command: undefined, tty: true });
     expect((await validate([pod], '--strict', '--runtime', 'docker')).code).toBe(0);
-    expect((await validate([pod], '--strict', '--runtime', 'process')).code).toBe(2);
+    const { findings } = JSON.parse((await validate([pod], '-o', 'json', '--runtime', 'process')).out);
+    expect(findings.filter(({ severity }) => severity === 'warning').map(({ field }) => field)).toEqual([
+      'spec.containers[0].command',
+      'spec.containers[0].tty',
+      'spec.hostname',
+    ]);
   });
 
   it("checks annotations, its own and a plugin's", async () => {

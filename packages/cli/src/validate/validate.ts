@@ -17,9 +17,9 @@ export interface ValidateFlags {
 
 export async function validate(files: string[], flags: ValidateFlags, { out, err }: Context): Promise<number> {
   const plugins = await loadPlugins(flags.plugin);
-  const { runtime } = suppliedBackend(plugins, flags) ?? (await createBackend(flags.runtime ?? 'cri'));
+  const backend = suppliedBackend(plugins, flags) ?? (await createBackend(flags.runtime ?? 'cri'));
   const manifests = await readManifests(files);
-  const findings = await check(manifests, { runtime, plugins, purpose: 'validate' });
+  const findings = await check(manifests, { backend, plugins, purpose: 'validate' });
   const valid = countOf(findings, 'error') === 0;
   const ok = valid && !(flags.strict && countOf(findings, 'warning') > 0);
 

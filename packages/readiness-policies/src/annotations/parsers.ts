@@ -26,7 +26,7 @@ export function createParsers(): Parsers {
     async loadFor(annotations) {
       if (ANNOTATIONS.expression in annotations) compile ??= (await import('./expression')).compileExpression;
       if (STRUCTURED.some((key) => key in annotations && parseJson(annotations[key]!) === undefined)) {
-        parseYaml ??= (await import('yaml')).parse;
+        parseYaml ??= (await import('yaml')).default.parse;
       }
     },
     expression: (source, members) => loaded(compile)(source, members),

@@ -3,6 +3,7 @@ import type { Lifecycle } from './containers/lifecycle';
 import type { PauseImage } from './containers/pause';
 import type { Engine } from './engine/engine';
 import type { Reach } from './engine/reach';
+import type { DockerOptions } from './options';
 
 /** What the runtime's calls are built from. */
 export interface Parts {
@@ -11,4 +12,5 @@ export interface Parts {
   inventory: Inventory;
   lifecycle: Lifecycle;
   pause: PauseImage;
+  logRotation: DockerOptions['logRotation'];
 }

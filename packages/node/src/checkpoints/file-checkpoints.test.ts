@@ -12,28 +12,28 @@ vi.mock('node:fs/promises', { spy: true });
 
 const checkpoint = (uid, sections = {}) => ({ source: 'api', pod: pod({}, { uid }), sections });
 
-function open(directory = join(tempFolder(), 'checkpoints')) {
+async function open(directory = join(tempFolder(), 'checkpoints')) {
   const node = fakeHost();
   const plugin = fileCheckpoints({ directory });
-  plugin.start(node.host);
+  await plugin.start(node.host);
   return { ...node, directory, store: plugin.checkpoints };
 }
 
 describe('the checkpoint store', () => {
   it("gives the next agent each pod's last checkpoint, from files that only their owner reads", async () => {
-    const { store, directory } = open();
+    const { store, directory } = await open();
     expect(await store.load()).toEqual([]);
     for (const each of [checkpoint('a', { n: 1 }), checkpoint('b'), checkpoint('a', { n: 2 })]) await store.save(each);
     await store.remove('b');
     await store.remove('b');
-    expect(await open(directory).store.load()).toEqual([checkpoint('a', { n: 2 })]);
+    expect(await (await open(directory)).store.load()).toEqual([checkpoint('a', { n: 2 })]);
     expect([directory, join(directory, 'a.json')].map((path) => statSync(path).mode & 0o777)).toEqual([0o700, 0o600]);
   });
 
   it('opens a checkpoint of format 1', async () => {
     const directory = tempFolder();
     copyFileSync(new URL('../../fixtures/checkpoint-format-1.json', import.meta.url), join(directory, 'web-1.json'));
-    expect(await open(directory).store.load()).toMatchObject([
+    expect(await (await open(directory)).store.load()).toMatchObject([
       { source: 'api', pod: { metadata: { uid: 'web-1' } }, sections: { example: { count: 3 } } },
     ]);
   });
@@ -52,7 +52,7 @@ describe('the checkpoint store', () => {
       ['saving', (store) => store.save(checkpoint('a'))],
       ['removing', (store) => store.remove('a')],
     ])('reports it and sets it aside when %s', async (_, act) => {
-      const { store, directory, warnings } = open();
+      const { store, directory, warnings } = await open();
       put(join(directory, 'a.json'), text);
       await act(store);
       const aside = readdirSync(directory).filter((name) => name.includes('set-aside'));
@@ -87,7 +87,7 @@ describe('the checkpoint store', () => {
   });
 
   it('leaves the old checkpoint whole when the disk fills in the middle of a write', async () => {
-    const { store, directory } = open();
+    const { store, directory } = await open();
     await store.save(checkpoint('a', { n: 1 }));
     vi.mocked(writeFile).mockImplementationOnce(async (file, text) => {
       put(file, text.slice(0, 20));
@@ -95,17 +95,17 @@ describe('the checkpoint store', () => {
     });
     await expect(store.save(checkpoint('a', { n: 2 }))).rejects.toThrow(/a\.json: no space left/);
     expect(readdirSync(directory)).toEqual(['a.json']);
-    expect(await open(directory).store.load()).toEqual([checkpoint('a', { n: 1 })]);
+    expect(await (await open(directory)).store.load()).toEqual([checkpoint('a', { n: 1 })]);
   });
 
   it('keeps any UID apart from the others, and inside its folder', async () => {
     const parent = tempFolder();
-    const { store, directory } = open(join(parent, 'in'));
+    const { store, directory } = await open(join(parent, 'in'));
     const drawn = fc.sample(fc.string({ unit: 'binary', minLength: 1 }), { seed: 1, numRuns: 50 });
     const uids = [...new Set(['../out', '..', 'a/b', 'A', 'a', 'a\0', '\ud800', '\ud801', 'x'.repeat(300), ...drawn])];
     for (const uid of uids) await store.save(checkpoint(uid));
     expect(readdirSync(parent)).toEqual(['in']);
-    expect((await open(directory).store.load()).map(({ pod }) => pod.metadata.uid).sort()).toEqual(uids.sort());
+    expect((await (await open(directory)).store.load()).map(({ pod }) => pod.metadata.uid).sort()).toEqual(uids.sort());
   });
 });
 

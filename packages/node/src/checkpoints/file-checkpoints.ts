@@ -1,6 +1,6 @@
 import type { CheckpointStore, Log, Plugin, PluginHost } from '@podwright/contracts';
 import { listPods } from '../list-pods';
-import { createFileStore } from './store';
+import { createFileStore, removeDrafts } from './store';
 
 /** Keeps each pod's checkpoint in a file of its own under `directory`, which only its owner can read. */
 export function fileCheckpoints({ directory }: { directory: string }): Plugin & { checkpoints: CheckpointStore } {
@@ -21,8 +21,10 @@ export function fileCheckpoints({ directory }: { directory: string }): Plugin & 
         return checkpoints;
       },
     },
-    start(host) {
+    async start(host) {
       provideLog(host.log);
+      // A draft that stays does no harm.
+      await removeDrafts(directory).catch(() => {});
       // A runtime that does not answer is the agent's to report.
       reportMissing(host, loadedUids, directory).catch(() => {});
     },

@@ -47,9 +47,11 @@ export function createFileStore(directory: string, report: (problem: string) => 
   return {
     async load() {
       const checkpoints: PodCheckpoint[] = [];
-      for (const name of await namesIn(directory)) {
+      const names = await namesIn(directory).catch((error: unknown) =>
+        report(`No checkpoint can be read: ${messageOf(error)}`),
+      );
+      for (const name of names ?? []) {
         try {
-          if (name.endsWith('.json.tmp')) await rm(join(directory, name), { force: true });
           const checkpoint = name.endsWith('.json') && (await readOrSetAside(name));
           if (checkpoint) checkpoints.push(checkpoint);
         } catch (error) {
@@ -71,6 +73,12 @@ export function createFileStore(directory: string, report: (problem: string) => 
       known.delete(name);
     },
   };
+}
+
+/** Removes what an agent was writing when it died. Only the agent that holds the folder may: another's may be live. */
+export async function removeDrafts(directory: string): Promise<void> {
+  const drafts = (await namesIn(directory)).filter((name) => name.endsWith('.json.tmp'));
+  await Promise.all(drafts.map((name) => rm(join(directory, name), { force: true })));
 }
 
 function decodeOwn(name: string, text: string): PodCheckpoint {

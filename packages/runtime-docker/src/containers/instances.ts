@@ -2,10 +2,9 @@ import { PodwrightError, type ContainerConfig } from '@podwright/contracts';
 import type { Parts } from '../parts';
 import { identify } from './labels';
 import { containerSpec } from './specs';
-import type { DockerOptions } from '../options';
 
 export async function createInstance(
-  { reach, inventory, lifecycle, logRotation }: Parts & Pick<DockerOptions, 'logRotation'>,
+  { reach, inventory, lifecycle, logRotation }: Parts,
   sandboxId: string,
   config: ContainerConfig,
   signal: AbortSignal,

@@ -1,7 +1,7 @@
 import { PodwrightError, type ObservedPod } from '@podwright/contracts';
 import type { Engine } from '../engine/engine';
 import { ignoring } from '../engine/errors';
-import { madeBy, OWNER, POD_UID } from './labels';
+import { madeBy, OWNER, POD_UID, SANDBOX } from './labels';
 import { observe, type Known } from './observe';
 
 const INSPECTIONS_AT_ONCE = 6;
@@ -16,8 +16,7 @@ export interface Inventory {
   get(id: string, signal: AbortSignal): Promise<Known>;
   /** As it is now. */
   inspect(id: string, signal: AbortSignal): Promise<Known>;
-  /** Those that have these labels. */
-  find(labels: Record<string, string>, signal: AbortSignal): Promise<Known[]>;
+  instancesIn(sandboxId: string, signal: AbortSignal): Promise<Known[]>;
   pods(uid: string | undefined, signal: AbortSignal): Promise<ObservedPod[]>;
   /** The container has changed, or with no ID any may have. Docker's listing can lag behind a call or an event. */
   invalidate(id?: string): void;
@@ -66,7 +65,10 @@ export function createInventory(engine: Engine, owner: string): Inventory {
   return {
     owner,
     inspect,
-    find,
+    async instancesIn(sandboxId, signal) {
+      // A pod's own labels are on its sandbox, so a label only narrows the search.
+      return (await find({ [SANDBOX]: sandboxId }, signal)).filter(({ instance }) => instance?.sandboxId === sandboxId);
+    },
     get: async (id, signal) => slots.get(id)?.known ?? inspect(id, signal),
     async pods(uid, signal) {
       const found = await find(uid === undefined ? {} : { [POD_UID]: uid }, signal);

@@ -1,6 +1,6 @@
 import type { SandboxConfig } from '@podwright/contracts';
 import type { Parts } from '../parts';
-import { identify, SANDBOX } from './labels';
+import { identify } from './labels';
 import { writeResolvConf } from './resolv-conf';
 import { sandboxSpec } from './specs';
 
@@ -29,12 +29,12 @@ export async function createSandbox(parts: Parts, config: SandboxConfig, signal:
 }
 
 export async function stopSandbox({ inventory, lifecycle }: Parts, id: string, signal: AbortSignal): Promise<void> {
-  const running = (await inventory.find({ [SANDBOX]: id }, signal)).filter((member) => member.running);
+  const running = (await inventory.instancesIn(id, signal)).filter((member) => member.running);
   for (const member of running) await lifecycle.stop(member.id, { graceMs: 0, signal });
   await lifecycle.stop(id, { graceMs: 0, signal });
 }
 
 export async function removeSandbox({ inventory, lifecycle }: Parts, id: string, signal: AbortSignal): Promise<void> {
-  for (const member of await inventory.find({ [SANDBOX]: id }, signal)) await lifecycle.remove(member.id, signal);
+  for (const member of await inventory.instancesIn(id, signal)) await lifecycle.remove(member.id, signal);
   await lifecycle.remove(id, signal);
 }

@@ -70,6 +70,7 @@ export async function containerSpec(
     Env: Object.entries(config.env).map(([name, value]) => `${name}=${value}`),
     WorkingDir: config.workingDir,
     User: userOf(security),
+    StopSignal: spec.lifecycle?.stopSignal,
     Tty: spec.tty,
     OpenStdin: spec.stdin,
     StdinOnce: spec.stdinOnce,

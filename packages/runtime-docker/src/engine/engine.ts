@@ -1,5 +1,5 @@
 import { addAbortSignal, type Duplex, type Readable } from 'node:stream';
-import { hasCode, onAbort, withDeadline, type Clock } from '@podwright/contracts';
+import { hasCode, onAbort, PodwrightError, withDeadline, type Clock } from '@podwright/contracts';
 import type Docker from 'dockerode';
 import type { DockerOptions } from '../options';
 import { toCodedError } from './errors';
@@ -39,12 +39,12 @@ type Connection = Handshake & { docker: Docker };
 
 export function createEngine(options: DockerOptions, clock: Clock): Engine {
   let connection: Promise<Connection> | undefined;
+  let lifetime = new AbortController();
 
   function connected(): Promise<Connection> {
     // Callers share this attempt, so it ends by a deadline of its own and not by the signal of one of them.
-    connection ??= withDeadline({ clock, ms: 30_000, what: "Docker's answer" }, (signal) =>
-      connect(options, signal),
-    ).catch((error: unknown) => {
+    const deadline = { clock, ms: 30_000, signal: lifetime.signal, what: "Docker's answer" };
+    connection ??= withDeadline(deadline, (signal) => connect(options, signal)).catch((error: unknown) => {
       connection = undefined;
       throw error;
     });
@@ -88,6 +88,8 @@ export function createEngine(options: DockerOptions, clock: Clock): Engine {
     open: async (request, signal) => (await dial(request, false, signal)).output,
     hijack: (request, signal) => dial(request, true, signal),
     close() {
+      lifetime.abort(new PodwrightError('unavailable', 'The connection to Docker was closed'));
+      lifetime = new AbortController();
       connection?.then(({ agent }) => agent.destroy()).catch(() => {});
       connection = undefined;
     },

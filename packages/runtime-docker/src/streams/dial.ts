@@ -1,7 +1,6 @@
 import { spawn } from 'node:child_process';
 import { Duplex, Readable } from 'node:stream';
 import { hasCode, PodwrightError } from '@podwright/contracts';
-import { SANDBOX } from '../containers/labels';
 import type { Parts } from '../parts';
 import { execAndWait } from './exec';
 import type { Frame } from './frames';
@@ -52,7 +51,7 @@ function dialFromNamespace(pid: number, port: number, signal: AbortSignal): Prom
 }
 
 async function dialFromContainer(parts: Parts, sandboxId: string, port: number, signal: AbortSignal): Promise<Duplex> {
-  const members = await parts.inventory.find({ [SANDBOX]: sandboxId }, signal);
+  const members = await parts.inventory.instancesIn(sandboxId, signal);
   for (const id of [...members.filter(({ running }) => running).map((member) => member.id), sandboxId]) {
     const found = await execAndWait(parts, id, ['sh', '-c', FIND_RELAY], { signal }).catch(() =>
       signal.throwIfAborted(),

@@ -12,13 +12,13 @@ const LARGEST_FRAME = 4 * 2 ** 20;
 const [STDERR, DAEMON_ERROR] = [2, 3];
 
 /** A process's output. With a terminal there is one stream, and Docker does not frame it. */
-export async function* outputOf(chunks: Chunks, tty: boolean): AsyncGenerator<Frame> {
+export async function* outputOf(chunks: Chunks, tty: boolean): AsyncGenerator<Frame, void> {
   if (!tty) return yield* demultiplex(chunks);
   for await (const data of chunks) yield { stream: 'stdout', data };
 }
 
 /** Each frame is the stream's number, three zeros, the length in 32 bits, and that many bytes. */
-export async function* demultiplex(chunks: Chunks): AsyncGenerator<Frame> {
+export async function* demultiplex(chunks: Chunks): AsyncGenerator<Frame, void> {
   let pending: Buffer = Buffer.alloc(0);
   for await (const chunk of chunks) {
     pending = pending.length > 0 ? Buffer.concat([pending, chunk]) : chunk;

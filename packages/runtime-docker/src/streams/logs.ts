@@ -10,10 +10,10 @@ export async function* readLogs(
   { engine, inventory }: Parts,
   id: string,
   options: LogOptions,
-): AsyncGenerator<LogEntry> {
+): AsyncGenerator<LogEntry, void> {
   const { follow = false, tail, since, signal } = options;
   const { tty } = await inventory.get(id, signal);
-  async function* read(more: object): AsyncGenerator<LogEntry> {
+  async function* read(more: object): AsyncGenerator<LogEntry, void> {
     const query = { stdout: true, stderr: true, timestamps: true, ...more };
     yield* logEntries(await engine.open({ method: 'GET', path: `/containers/${id}/logs`, query }, signal), tty);
   }
@@ -33,7 +33,7 @@ const secondsOfStamp = (stamp: string): string => `${Math.floor(Date.parse(stamp
 export async function* followToTheEnd(
   followed: Entries,
   readSince: (timestamp: string | undefined) => Entries,
-): AsyncGenerator<LogEntry> {
+): AsyncGenerator<LogEntry, void> {
   // The pieces of a long line share a timestamp, so they are counted.
   const given = { stdout: { timestamp: '', count: 0 }, stderr: { timestamp: '', count: 0 } };
   let last: string | undefined;

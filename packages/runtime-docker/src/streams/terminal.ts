@@ -1,6 +1,6 @@
 import type { Duplex, Writable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
-import { onAbort, type Terminal } from '@podwright/contracts';
+import { hasCode, onAbort, type Terminal } from '@podwright/contracts';
 import type { Engine } from '../engine/engine';
 import type { Parts } from '../parts';
 import { outputOf, type Frame } from './frames';
@@ -62,6 +62,9 @@ async function converse(
       const to = terminal[stream];
       if (to && !to.write(data)) await drained(to, signal);
     }
+  } catch (error) {
+    // A process may end without reading all of its input.
+    if (!terminal.stdin || !hasCode((error as Error).cause, 'EPIPE', 'ECONNRESET')) throw error;
   } finally {
     terminal.stdin?.unpipe(input);
     input.destroy();

@@ -24,7 +24,8 @@ export function workspace() {
   const folder = mkdtempSync(join(tmpdir(), 'pw-'));
   const running = [];
   onTestFinished(async () => {
-    for (const command of running) for (const _ of [1, 2]) command.interrupt();
+    // Twice, to cut grace periods short.
+    for (const command of [...running, ...running]) command.interrupt();
     await Promise.all(running.map(({ exited }) => exited));
     rmSync(folder, { recursive: true, force: true });
   });

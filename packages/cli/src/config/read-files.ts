@@ -1,6 +1,7 @@
 import { readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { messageOf, PodwrightError } from '@podwright/contracts';
+import { parse } from 'yaml';
 import { isRecord } from './kinds';
 
 export interface ConfigFile {

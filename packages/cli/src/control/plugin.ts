@@ -3,7 +3,7 @@ import type { History } from '@podwright/insight';
 import { containerStatusesOf, instanceIdOf } from '@podwright/pod-model';
 import { linesOf } from '../output/log-lines';
 import type { LogsRequest, Request } from './protocol';
-import { listen } from './server';
+import { listen, type Answer } from './server';
 
 export interface ControlOptions {
   kind: 'run' | 'agent';
@@ -15,14 +15,14 @@ export interface ControlOptions {
 export function controlSocket({ kind, folder, history }: ControlOptions): Plugin {
   let close: (() => Promise<void>) | undefined;
 
-  async function* answer(host: PluginHost, request: Request, signal: AbortSignal): AsyncIterable<unknown> {
-    if (request.ask === 'pods') return yield* host.pods.list().map(({ pod }) => pod);
+  function answer(host: PluginHost, request: Request, signal: AbortSignal): ReturnType<Answer> {
+    if (request.ask === 'pods') return host.pods.list().map(({ pod }) => pod);
     const pod = host.pods.get(request.uid)?.pod;
     if (!pod) throw new PodwrightError('not-found', 'The pod has just gone.');
-    if (request.ask === 'explain') return yield history.explain(request.uid);
+    if (request.ask === 'explain') return [history.explain(request.uid)];
     if (!host.runtime.logs) throw new PodwrightError('unsupported', 'This runtime keeps no logs.');
     const { follow, tail, since } = request;
-    yield* linesOf(host.runtime.logs(instanceOf(pod, request), { follow, tail, since, signal }));
+    return linesOf(host.runtime.logs(instanceOf(pod, request), { follow, tail, since, signal }));
   }
 
   return {

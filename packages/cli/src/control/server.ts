@@ -6,7 +6,7 @@ import { messageOf, PodwrightError } from '@podwright/contracts';
 import { makePrivate } from './private-folder';
 import type { Reply, Request } from './protocol';
 
-export type Answer = (request: Request, signal: AbortSignal) => AsyncIterable<unknown>;
+export type Answer = (request: Request, signal: AbortSignal) => Iterable<unknown> | AsyncIterable<unknown>;
 
 const MAX_REQUEST_CHARACTERS = 64 * 1024;
 

@@ -29,10 +29,9 @@ const failure =
   };
 
 async function readOne(file: string): Promise<ConfigFile> {
-  // Once bundled, a CommonJS package that is loaded late has its default export alone.
-  const [text, { default: yaml }] = await Promise.all([readFile(file, 'utf8'), import('yaml')]);
+  const text = await readFile(file, 'utf8');
   // The kubelet reads YAML 1.1, and puts up with a repeated key.
-  const document: unknown = yaml.parse(text, { version: '1.1', uniqueKeys: false, logLevel: 'error' });
+  const document: unknown = parse(text, { version: '1.1', uniqueKeys: false, logLevel: 'error' });
   const { apiVersion, kind, ...fields } = isRecord(document) ? document : ({} as Record<string, unknown>);
   if (kind === 'KubeletConfiguration' && apiVersion === API_VERSION) return { file, fields };
   throw new Error(`it must have "apiVersion: ${API_VERSION}" and "kind: KubeletConfiguration".`);

@@ -6,7 +6,7 @@ export type Action =
   | { kind: 'create-sandbox' }
   | { kind: 'start'; container: string; attempt: number; sandboxId: string; hash: string }
   | { kind: 'post-start'; container: string; id: string }
-  | { kind: 'back-off'; container: string; untilAge: number; delayMs: number }
+  | { kind: 'back-off'; container: string; untilAge: number }
   /** Records why an instance is to be stopped. The two that follow are planned from that record. */
   | { kind: 'condemn'; container: string; id: string; cause: StopCause }
   | { kind: 'pre-stop'; container: string; id: string }

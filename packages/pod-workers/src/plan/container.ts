@@ -18,7 +18,7 @@ export function planStart(situation: Situation, { container, role }: PodContaine
   if (run?.exitedAtAge !== undefined) {
     const delayMs = backoffDelay(restartsAgainst(run, hash), situation.backoff);
     const untilAge = run.exitedAtAge + delayMs;
-    if (age < untilAge) return [{ kind: 'back-off', container: name, untilAge, delayMs }];
+    if (age < untilAge) return [{ kind: 'back-off', container: name, untilAge }];
   }
   const sandboxId = record.sandbox.id;
   const isHalfMade = run?.state === 'created' && run.sandboxId === sandboxId;

@@ -1,10 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { ContainerFacts, Pod, PodFacts } from '@podwright/contracts';
-import { containersOf, describePod, formatDuration, type PodContainer } from '@podwright/pod-model';
+import { containerHash, containersOf, describePod, formatDuration, type PodContainer } from '@podwright/pod-model';
 import type { Action } from '../plan/action';
 import { initializedCount, isDone } from '../plan/progress';
 import type { Holdup, Situation } from '../plan/situation';
-import { containerRecord } from '../record/record';
+import { backoffDelay, restartsAgainst } from '../record/backoff';
+import { containerRecord, runOf } from '../record/record';
 
 /** What the status manager is told. `asked` is the pod as its source has it, and `planned` is the plan for it. */
 export function factsOf(situation: Situation, asked: Pod, planned: Action[]): Omit<PodFacts, 'source' | 'runtimeName'> {
@@ -30,18 +31,20 @@ export function factsOf(situation: Situation, asked: Pod, planned: Action[]): Om
 }
 
 function holdupOf(situation: Situation, subject: PodContainer, planned: Action[]): Holdup | undefined {
-  const { pod, record, underWay } = situation;
+  const { pod, record, underWay, backoff } = situation;
   const { name } = subject.container;
-  const own = planned.find((action) => 'container' in action && action.container === name);
-  if (own?.kind === 'back-off') {
-    const what = `container=${name} pod=${describePod(pod.metadata)}`;
-    return { reason: 'CrashLoopBackOff', message: `back-off ${formatDuration(own.delayMs)} restarting failed ${what}` };
-  }
+  const own = planned.some((action) => 'container' in action && action.container === name);
+  const run = runOf(record, name);
   const holdupAmong = (wanted: (action: Action) => boolean): Holdup | undefined =>
     underWay.find(({ action, holdup }) => holdup && wanted(action))?.holdup;
-  if (own) return holdupAmong((action) => action.kind === 'start' && action.container === name);
+  if (own) {
+    const failing = holdupAmong((action) => action.kind === 'start' && action.container === name);
+    // The back-off shows until the next instance is there, so that the end of the wait is not a status of its own.
+    const delayMs = run?.exit ? backoffDelay(restartsAgainst(run, containerHash(subject.container)), backoff) : 0;
+    const message = `back-off ${formatDuration(delayMs)} restarting failed container=${name} pod=${describePod(pod.metadata)}`;
+    return failing ?? (delayMs > 0 ? { reason: 'CrashLoopBackOff', message } : undefined);
+  }
 
-  const run = containerRecord(record, name)?.current;
   const isFromOldSandbox = run !== undefined && run.sandboxId !== record.sandbox?.id;
   const isOver = subject.role === 'init' ? run?.exit && !isFromOldSandbox : isDone(situation, subject);
   if (record.termination || isOver) return undefined;

@@ -1,4 +1,5 @@
 // One life of the agent. Everything that it touches is wrapped, to be watched, made faulty, and cut off when it dies.
+import { setMaxListeners } from 'node:events';
 import { onAbort, PodwrightError, sleep } from '@podwright/contracts';
 import { readinessPolicies } from '@podwright/readiness-policies';
 import { createAgent } from '../agent';
@@ -10,6 +11,7 @@ const never = () => new Promise<never>(() => {});
 export function incarnate(world: World, sourceSilentMs: number, onDeath: (death) => void) {
   const { clock, machine, pods } = world;
   const alive = new AbortController();
+  setMaxListeners(0, alive.signal);
   const timers = new Set<() => void>();
   const toldOfDeletionAt = new Map<string, number>();
   let feed;
@@ -37,7 +39,11 @@ export function incarnate(world: World, sourceSilentMs: number, onDeath: (death)
   function runtimeCall(name: string, signal: AbortSignal, effect: (signal: AbortSignal) => Promise<unknown>) {
     return cross(name, async () => {
       const failure = world.isOn('failing-runtime') ? world.roll(3) : 0;
-      const delay = () => world.isOn('slow-runtime') && sleep(clock, [0, 100, 2500][world.roll(3)]);
+      const usualMs = name === 'list' || name === 'exec' ? 0 : 10;
+      const delay = () => {
+        const ms = world.isOn('slow-runtime') ? [0, 100, 2500][world.roll(3)] : usualMs;
+        return ms > 0 && sleep(clock, ms);
+      };
       if (failure === 1) throw new PodwrightError('unavailable', 'the daemon is down');
       await delay();
       const isWaiting = name === 'stopContainer' || name === 'exec';

@@ -90,7 +90,7 @@ const happening = fc.oneof(
 
 export const scenario = fc.record({
   pods: fc.array(pod, { minLength: 1, maxLength: 2 }),
-  history: fc.array(fc.tuple(fc.constantFrom(0, 30, 700, 2500, 6000), happening), { maxLength: 16, size: 'max' }),
+  history: fc.array(fc.tuple(fc.constantFrom(0, 15, 35, 700, 2500, 6000), happening), { maxLength: 16, size: 'max' }),
   /** Seeds the choices that faults make. */
   luck: fc.noShrink(fc.nat()),
 });

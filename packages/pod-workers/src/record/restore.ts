@@ -8,7 +8,15 @@ import {
   probeSettings,
 } from '@podwright/pod-model';
 import type { Moment } from './absorb';
-import { containerRecord, runOf, type ContainerRecord, type PodRecord, type Run, type SavedRecord } from './record';
+import {
+  containerRecord,
+  isLive,
+  runOf,
+  type ContainerRecord,
+  type PodRecord,
+  type Run,
+  type SavedRecord,
+} from './record';
 
 /** Where a worker begins: from its checkpoint, from the status that any agent last published, from both or neither. */
 export function restore(
@@ -33,7 +41,7 @@ export function restore(
   });
 
   const record: PodRecord = { ...kept, containers, sandbox: kept.sandbox ?? sandboxOf(pod, startedAt) };
-  if (hasEnded(published) && !record.termination?.stopped && !statuses.some(({ state }) => state.running)) {
+  if (hasEnded(published) && !record.termination?.stopped && !containers.some(({ current }) => isLive(current))) {
     record.termination = { sinceAge: age, deadlineAge: age, failure: failureOf(published), stopped: true };
   }
   return { record, age };
@@ -78,6 +86,8 @@ function reconcile(own: ContainerRecord, told: ContainerRecord, toldIsLater: boo
   if (!told.current) return own;
   if (!own.current || told.current.attempt > own.current.attempt) return { ...told, resources: own.resources };
   if (own.current.id !== told.current.id) return own;
+  const { exit, exitedAtAge } = told.current;
+  if (exit && !own.current.exit) return { ...own, current: { ...own.current, state: 'exited', exit, exitedAtAge } };
   const { hooked, started, ready } = own.current;
   const current = {
     ...own.current,

@@ -12,6 +12,7 @@ export const LIMITS = {
   /** These two count what an alias stands for each time that it is used. */
   fileValues: 500_000,
   fileExpandedBytes: 32 * MiB,
+  fileDocuments: 20_000,
   fileObjects: 10_000,
   podContainers: 1000,
   fileDiagnostics: 1000,

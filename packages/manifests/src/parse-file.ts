@@ -30,17 +30,18 @@ export function parseFile(file: string, bytes: Uint8Array): FileContents {
     else if (diagnostic.severity === 'error') throw limitExceeded(`stopped after ${formatCount(room)} faults`);
   };
 
+  let documents = 0;
   for (const piece of splitDocuments(decoded.text)) {
     let positionOf: PositionOf = () => ({ line: piece.line, column: 1 });
     try {
+      if (++documents > LIMITS.fileDocuments) throw tooMany(LIMITS.fileDocuments, 'documents');
       positionOf = positionsIn(piece);
       const root = toData(parseSyntax(piece.text), budget, (offset) =>
         report(repeated({ file, ...positionOf(offset) })),
       );
       if (root.value === null) continue;
       for (const entry of readObject(root.value, new Field(originOf(file, root, positionOf, report)))) {
-        if (entries.push(entry) <= LIMITS.fileObjects) continue;
-        throw limitExceeded(`the file is over the limit of ${formatCount(LIMITS.fileObjects)} objects`);
+        if (entries.push(entry) > LIMITS.fileObjects) throw tooMany(LIMITS.fileObjects, 'objects');
       }
     } catch (error) {
       if (!(error instanceof Unreadable)) throw error;
@@ -54,6 +55,9 @@ export function parseFile(file: string, bytes: Uint8Array): FileContents {
   }
   return { file, entries, diagnostics };
 }
+
+const tooMany = (limit: number, what: string): Unreadable =>
+  limitExceeded(`the file is over the limit of ${formatCount(limit)} ${what}`);
 
 function originOf(file: string, root: Placed, positionOf: PositionOf, report: Origin['report']): Origin {
   return {

@@ -1,34 +1,36 @@
 import { dnsLabel, dnsSubdomain, labelValue, qualifiedName } from './formats';
 import { checkRequirement, labels, labelSelector } from './metadata';
-import { checkFormat, choice, filled, INT64_MAX, integer, text, textAs } from './shapes';
+import { checkFormat, choice, filled, INT64_MAX, integer, text, textAs, type Shape } from './shapes';
 import { atMost, claims, list, object, required, uniqueBy, type Rule } from './structures';
 
 const key = required(textAs(qualifiedName));
 const keys = list(key);
 const weight = required(integer(1, 100));
 
-const nodeTerm = object({
-  matchExpressions: list(
-    object(
-      {
-        key,
-        operator: required(choice('In', 'NotIn', 'Exists', 'DoesNotExist', 'Gt', 'Lt')),
-        values: list(textAs(labelValue)),
-      },
-      checkRequirement,
+/** The API server checks the values of a required term, and not those of a preferred one. */
+const nodeTerm = (value: Shape<string>): Shape<object> =>
+  object({
+    matchExpressions: list(
+      object(
+        {
+          key,
+          operator: required(choice('In', 'NotIn', 'Exists', 'DoesNotExist', 'Gt', 'Lt')),
+          values: list(value),
+        },
+        checkRequirement,
+      ),
     ),
-  ),
-  matchFields: list(
-    object(
-      {
-        key: required(choice('metadata.name')),
-        operator: required(choice('In', 'NotIn')),
-        values: list(required(textAs(dnsSubdomain)), atMost(1)),
-      },
-      checkRequirement,
+    matchFields: list(
+      object(
+        {
+          key: required(choice('metadata.name')),
+          operator: required(choice('In', 'NotIn')),
+          values: list(required(textAs(dnsSubdomain)), atMost(1)),
+        },
+        checkRequirement,
+      ),
     ),
-  ),
-});
+  });
 
 const checkLabelKeys: Rule<{ labelSelector?: object; matchLabelKeys?: string[]; mismatchLabelKeys?: string[] }> = (
   term,
@@ -97,8 +99,10 @@ export const schedulingFields = {
   nodeSelector: labels,
   affinity: object({
     nodeAffinity: object({
-      requiredDuringSchedulingIgnoredDuringExecution: object({ nodeSelectorTerms: required(list(nodeTerm)) }),
-      preferredDuringSchedulingIgnoredDuringExecution: list(object({ weight, preference: nodeTerm })),
+      requiredDuringSchedulingIgnoredDuringExecution: object({
+        nodeSelectorTerms: required(list(nodeTerm(textAs(labelValue)))),
+      }),
+      preferredDuringSchedulingIgnoredDuringExecution: list(object({ weight, preference: nodeTerm(text) })),
     }),
     podAffinity,
     podAntiAffinity: podAffinity,

@@ -89,7 +89,8 @@ export const quantity: Shape<string> = (value, field) => {
   const fix = 'Write it as 250m, 0.5 or 128Mi.';
   if (typeof value !== 'string' && typeof value !== 'number') return wrongType(field, 'a quantity', value, fix);
   try {
-    return parseQuantity(value) >= 0 ? String(value).trim() : field.invalid(`${quote(value)} is negative`, fix);
+    // In thousandths, as CPU is counted, so that no later reading of it can overflow.
+    return parseQuantity(value, -3) >= 0 ? String(value).trim() : field.invalid(`${quote(value)} is negative`, fix);
   } catch {
     const [, digits, unit] = /^([\d.]+) ?([kmgt])i?b?$/i.exec(String(value)) ?? [];
     const meant = unit && `Did you mean ${digits}${unit.toUpperCase()}i?`;

@@ -1,2 +1,2 @@
 export { readinessPolicies, type ReadinessPoliciesOptions } from './plugin';
-export { ANNOTATIONS, toAnnotations, type PodPolicy, type ProbeOptions, type RestartBackoff } from './policy';
+export { toAnnotations, type PodPolicy, type ProbeOptions, type RestartBackoff } from './policy';

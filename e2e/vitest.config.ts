@@ -1,5 +1,5 @@
 import { defineConfig } from 'vitest/config';
-import { alias } from '../vitest.config';
+import { alias } from '../vitest.config.ts';
 
 const FIRST_LAB_ONLY = ['e2e/**/cri*', 'e2e/{cgroups,examples,install,prober}/**'];
 

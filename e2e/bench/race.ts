@@ -1,0 +1,118 @@
+// Measures one node agent from outside, inside the lab, and prints its figures as a line of JSON.
+// A latency is a median in milliseconds, up to the moment that a watch on the API server shows the change.
+import { statSync } from 'node:fs';
+import { parseArgs } from 'node:util';
+import { Agent } from '../kit/agent';
+import { api, watchPods } from '../kit/cluster';
+import { eventually, NODE, now, sleep } from '../kit/lab';
+import { Pod } from '../kit/pod';
+import { container, IDLE, notReady, ready, restarts, running, sidecar } from '../kit/specs';
+import { target } from '../kit/targets';
+import { cpuSeconds, family, rssMiB } from './usage';
+
+const { values: options } = parseArgs({
+  options: { pods: { type: 'string', default: '110' }, rounds: { type: 'string', default: '12' } },
+});
+const LOAD_SECONDS = 30;
+const samples: Record<string, number[]> = {};
+const sample = (name: string, value: number) => (samples[name] ??= []).push(value);
+const sampleMs = (name: string, seconds: number) => sample(name, seconds * 1000);
+/** When a container touched the file, on the clock of `now`. */
+const touchedAt = (pod: Pod, file: string) => (statSync(`${pod.dir}/${file}`).mtimeMs - performance.timeOrigin) / 1000;
+/** So that nothing is measured in step with an agent's own ticks. */
+const anyMoment = () => sleep(Math.random());
+
+async function boot(agent: Agent) {
+  const start = now();
+  agent.start();
+  const isReady = async () => ready(await api('GET', `/api/v1/nodes/${NODE}`));
+  await eventually('the node is Ready', isReady, 30, 0.02);
+  sampleMs('boot', now() - start);
+  await sleep(8);
+  sample('idleMemory', rssMiB(family(agent.process.pid)));
+}
+
+async function crashAndDelete(round: number) {
+  const script = `test -e /t/died || { sleep 2.${round % 10}; touch /t/died; exit 1; }; touch /t/again; ${IDLE}`;
+  const pod = await Pod.create({ containers: [container('it', script)] });
+  sampleMs('createToReady', (await pod.until('Ready', ready)).at - pod.createdAt);
+  const noticed = await pod.until('the crash is reported', (p) => notReady(p) || restarts(p, 'it') > 0);
+  sampleMs('crashToReported', noticed.at - touchedAt(pod, 'died'));
+  await eventually('restarted', () => pod.has('again'));
+  sampleMs('crashToRestarted', touchedAt(pod, 'again') - touchedAt(pod, 'died'));
+  await pod.until('Ready again', (p) => ready(p) && restarts(p, 'it') === 1);
+  await sleep(0.3);
+  await anyMoment();
+  const start = now();
+  await pod.delete();
+  sampleMs('deleteToGone', (await pod.gone()).at - start);
+}
+
+async function lateListener(round: number) {
+  const script = `sleep 0.${3 + (round % 7)}; touch /t/listening; trap "exit 0" TERM; httpd -f -p 8080 & wait`;
+  const pod = await Pod.create({
+    containers: [container('it', script, { readinessProbe: { tcpSocket: { port: 8080 } } })],
+  });
+  sampleMs('listeningToReady', (await pod.until('Ready', ready)).at - touchedAt(pod, 'listening'));
+  await pod.delete();
+  await pod.gone();
+}
+
+async function probedChain() {
+  const web = await target();
+  const probes = { startupProbe: web.probe({ periodSeconds: 10 }), readinessProbe: web.probe({ periodSeconds: 10 }) };
+  const pod = await Pod.create({
+    initContainers: [container('setup', 'true'), sidecar('proxy', IDLE, probes)],
+    containers: [container('it', IDLE, probes)],
+  });
+  sampleMs('sidecarPodToReady', (await pod.until('Ready', ready)).at - pod.createdAt);
+  await pod.delete();
+  await pod.gone();
+}
+
+async function fullNode(agent: Agent) {
+  const web = await target();
+  const spec = { containers: [container('it', IDLE, { livenessProbe: web.probe(), readinessProbe: web.probe() })] };
+  const lastOf = async (versions: Promise<{ at: number }>[]) =>
+    Math.max(...(await Promise.all(versions)).map(({ at }) => at));
+  const first = (pod: Pod, check) => eventually(pod.name, () => pod.history.find(check), 400, 0.25);
+
+  let start = now();
+  const pods = await Promise.all(Array.from({ length: Number(options.pods) }, () => Pod.create(spec)));
+  sampleMs('burstToReady', (await lastOf(pods.map((pod) => first(pod, (version) => ready(version.pod))))) - start);
+
+  await sleep(20);
+  const own = family(agent.process.pid);
+  const before = { cpu: cpuSeconds(own), hits: web.hits.length };
+  await sleep(LOAD_SECONDS);
+  sample('probesPerSecond', (web.hits.length - before.hits) / LOAD_SECONDS);
+  sample('loadedCpu', ((cpuSeconds(own) - before.cpu) / LOAD_SECONDS) * 1000);
+  sample('loadedMemory', rssMiB(own));
+
+  const marks = pods.map((pod) => pod.history.length);
+  await agent.restart();
+  await sleep(25);
+  const isUpset = ({ pod }) => notReady(pod) || !running(pod, 'it');
+  sample('flapped', pods.filter((pod, index) => pod.history.slice(marks[index]).some(isUpset)).length);
+
+  start = now();
+  await Promise.all(pods.map((pod) => pod.delete()));
+  sampleMs('burstToGone', (await lastOf(pods.map((pod) => first(pod, (version) => version.gone)))) - start);
+}
+
+void watchPods();
+const agent = new Agent();
+await boot(agent);
+for (let round = 0; round < Number(options.rounds); round++) {
+  for (const measure of round % 2 === 0 ? [crashAndDelete, lateListener, probedChain] : [crashAndDelete]) {
+    await anyMoment();
+    await measure(round);
+  }
+}
+if (Number(options.pods) > 0) await fullNode(agent);
+
+const median = (values: number[]) => Math.round(values.toSorted((a, b) => a - b)[(values.length - 1) >> 1]);
+console.log(
+  JSON.stringify(Object.fromEntries(Object.entries(samples).map(([name, values]) => [name, median(values)]))),
+);
+process.exit(0);

@@ -1,0 +1,44 @@
+// Races Podwright against the Go kubelet, each in a fresh lab, and prints the ratios.
+import { execFileSync } from 'node:child_process';
+import { writeFileSync } from 'node:fs';
+import { parseArgs } from 'node:util';
+import { drawChart } from './chart';
+import { summarize, toTable, type Contender, type Measured, type Run } from './figures';
+
+const { values: options } = parseArgs({
+  options: {
+    runs: { type: 'string', default: '1' },
+    pods: { type: 'string', default: '110' },
+    rounds: { type: 'string', default: '12' },
+    docker: { type: 'boolean', default: false },
+    chart: { type: 'string' },
+  },
+});
+
+function race(who: Contender): Measured {
+  const command = [
+    process.execPath,
+    '--import',
+    'tsx',
+    'e2e/bench/race.ts',
+    '--pods',
+    options.pods,
+    '--rounds',
+    options.rounds,
+  ];
+  const output = execFileSync('tools/lab', [...(who === 'docker' ? ['--docker'] : []), '--', ...command], {
+    env: { ...process.env, E2E_AGENT: who === 'kubelet' ? 'kubelet' : 'podwright' },
+    stdio: ['ignore', 'pipe', 'inherit'],
+    encoding: 'utf8',
+  });
+  console.error(`${who}: ${output.trim()}`);
+  return JSON.parse(output) as Measured;
+}
+
+const contenders: Contender[] = options.docker ? ['kubelet', 'cri', 'docker'] : ['kubelet', 'cri'];
+const runs = Array.from({ length: Number(options.runs) }, (): Run =>
+  Object.fromEntries(contenders.map((who) => [who, race(who)])),
+);
+const rows = summarize(runs);
+console.log(toTable(rows));
+if (options.chart) writeFileSync(options.chart, drawChart(rows));

@@ -74,6 +74,7 @@ export class Agent {
   /** Waits until the Node is Ready and its Lease has been renewed by this start, not by an earlier agent. */
   async nodeReady() {
     const check = async () => {
+      if (!this.running) return true;
       const { status } = await api('GET', `/api/v1/nodes/${NODE}`);
       const lease = await api('GET', `/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases/${NODE}`);
       const ready = status.conditions?.some((c) => c.type === 'Ready' && c.status === 'True');
@@ -82,5 +83,6 @@ export class Agent {
     await eventually('the node is Ready', check, 40).catch((error) => {
       throw new Error(`${error.message}\n${this.log().slice(-2000)}`);
     });
+    if (!this.running) throw new Error(`the agent has ended\n${this.log().slice(-2000)}`);
   }
 }

@@ -1,4 +1,6 @@
 import { setMaxListeners } from 'node:events';
+import { mkdir } from 'node:fs/promises';
+import { dirname } from 'node:path';
 import { messageOf, PodwrightError, type Pod, type Volume } from '@podwright/contracts';
 import { containersOf } from '@podwright/pod-model';
 import { makePrivateFolder } from '../machine/files';
@@ -37,7 +39,8 @@ export function createPodVolumes(workshop: Workshop, first: Pod): PodVolumes {
     const kind = kindOf(volume);
     if (Object.hasOwn(workshop.volumeKinds, kind)) {
       const directory = workshop.layout.volume(pod.metadata.uid, pluginFolder(kind), name);
-      await makePrivateFolder(directory);
+      await makePrivateFolder(dirname(directory));
+      await mkdir(directory, { recursive: true, mode: 0o755 });
       return workshop.volumeKinds[kind]!.setUp(volume, { pod, directory, signal });
     }
     if (hostPath) return { hostPath: await checkHostPath(hostPath) };

@@ -1,7 +1,12 @@
-import { PassThrough } from 'node:stream';
+import { once } from 'node:events';
+import { mkdtempSync, writeFileSync } from 'node:fs';
+import { createConnection } from 'node:net';
+import { PassThrough, pipeline, Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
+import { createServer } from 'node:tls';
+import { pingDocker } from '@podwright/runtime-docker';
 import { describe, expect, it } from 'vitest';
-import { eventually, IDLE } from '../kit';
+import { eventually, IDLE, LAB, pki } from '../kit';
 import { connect } from './docker.test-kit';
 
 function recorder() {
@@ -74,6 +79,44 @@ describe.concurrent('the Docker runtime', () => {
     const done = runtime.streams.exec((await startPod()).id, command, { stdin, stdout, resizes, tty: true }, signal);
     stdin.write('9\n');
     expect(await done).toBe(9);
+  });
+
+  it('gives the exit code of an exec that leaves its input unread', async (test) => {
+    const { runtime, signal, startPod } = connect(test);
+    const terminal = {
+      stdin: Readable.from(Array(500).fill(Buffer.alloc(65_536, 'x'))),
+      stdout: recorder(),
+      tty: false,
+    };
+    const command = ['sh', '-c', 'head -c 3; sleep 0.2; exit 3'];
+    expect(await runtime.streams.exec((await startPod()).id, command, terminal, signal)).toBe(3);
+    expect(terminal.stdout.text).toBe('xxx');
+  });
+
+  it('works over TLS with a client certificate, and refuses a daemon that it cannot verify', async (test) => {
+    const options = {
+      ca: pki('ca.crt'),
+      cert: pki('server.crt'),
+      key: pki('server.key'),
+      requestCert: true,
+      allowHalfOpen: true,
+    };
+    const front = createServer(options, (socket) => {
+      const daemon = createConnection(process.env.DOCKER_HOST.replace('unix://', ''));
+      pipeline(socket, daemon, socket, () => {});
+    });
+    await once(front.listen(0, '127.0.0.1').unref(), 'listening');
+    const folder = mkdtempSync(`${LAB}/docker-tls-`);
+    const env = {
+      DOCKER_HOST: `tcp://127.0.0.1:${front.address().port}`,
+      DOCKER_TLS_VERIFY: '1',
+      DOCKER_CERT_PATH: folder,
+    };
+    writeFileSync(`${folder}/cert.pem`, pki('admin.crt'));
+    writeFileSync(`${folder}/key.pem`, pki('admin.key'));
+    await expect(pingDocker({ env })).rejects.toThrow(/certificate/);
+    writeFileSync(`${folder}/ca.pem`, pki('ca.crt'));
+    expect(await (await connect(test, { env }).startPod()).sh('echo secure')).toBe('secure\n');
   });
 
   it('ends an attach to a container that has exited', async (test) => {

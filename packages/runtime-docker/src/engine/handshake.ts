@@ -22,7 +22,7 @@ export interface DaemonVersion {
 
 export interface Handshake {
   url: string;
-  /** Dials the endpoint, whatever a request names, and keeps connections for reuse. */
+  /** Dials the endpoint, whatever a request names. */
   agent: Agent;
   version: string;
   apiVersion: string;
@@ -85,7 +85,9 @@ export function negotiate({ Version, ApiVersion, MinAPIVersion, Os = 'linux' }: 
 
 async function createAgent({ address, tls }: Endpoint): Promise<Agent> {
   const secure = tls && (await import('node:tls'));
-  return Object.assign(new Agent({ keepAlive: true, maxFreeSockets: 16 }), {
+  // A daemon that is shutting down still serves the connections that it has. Over one, the agent would start again the
+  // containers that the daemon has just stopped, only for them to be killed a second time.
+  return Object.assign(new Agent({ keepAlive: false }), {
     createConnection: () => (secure ? secure.connect({ ...address, ...tls }) : connect(address)),
     // dockerode formats each request's options for a debug line, wanted or not, and would walk every socket.
     [inspect.custom]: () => 'Agent',

@@ -7,10 +7,10 @@ export const LIMITS = {
   fileBytes: 16 * MiB,
   documentBytes: 4 * MiB,
   documentLines: 200_000,
-  documentTokens: 400_000,
+  documentTokens: 250_000,
   nesting: 100,
   /** These two count what an alias stands for each time that it is used. */
-  fileValues: 500_000,
+  fileValues: 250_000,
   fileExpandedBytes: 32 * MiB,
   fileDocuments: 20_000,
   fileObjects: 10_000,

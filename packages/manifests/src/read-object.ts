@@ -12,7 +12,7 @@ import { toPod } from './to-pod';
 const DATA_SHAPES = new Map(Object.entries({ ConfigMap: configMap, Secret: secret }));
 
 /** Checks one object, or each item of a List, and gives an entry for each that has no error. */
-export function* readObject(value: unknown, field: Field): Generator<Entry> {
+export function* readObject(value: unknown, field: Field): Generator<Entry, void> {
   if (!isRecord(value)) {
     const fix = Array.isArray(value)
       ? 'Put --- between objects, or put them in the items of a List.'
@@ -57,7 +57,7 @@ function typeField(object: Record<string, unknown>, name: 'apiVersion' | 'kind',
 }
 
 /** The items of a typed list, such as the API server's PodList, may leave their type to it. */
-function* readList({ apiVersion, items }: Record<string, unknown>, kind: string, field: Field): Generator<Entry> {
+function* readList({ apiVersion, items }: Record<string, unknown>, kind: string, field: Field): Generator<Entry, void> {
   if (items === undefined || items === null) return;
   if (!Array.isArray(items)) return wrongType(field.at('items'), 'a list', items, 'Begin each item with a dash.');
   const implied = kind === 'List' ? {} : { apiVersion, kind: kind.slice(0, -'List'.length) };

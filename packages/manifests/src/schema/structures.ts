@@ -63,7 +63,8 @@ function refuseUnknown(key: string, fields: Fields, outer: Set<string>, field: F
   const homes = names.filter((name) => LAYOUTS.get(fields[name]!)?.names.includes(key));
   const near = homes.length > 0 || outer.has(key) ? undefined : closestName(key, names);
   let fix = 'Check its spelling and its indentation.';
-  if (near) fix = `Did you mean ${near}?`;
+  if (key.includes('\u00a0')) fix = 'It holds a no-break space: replace that with a plain one.';
+  else if (near) fix = `Did you mean ${near}?`;
   else if (outer.has(key)) fix = 'It belongs one level up: check its indentation.';
   else if (homes.length > 0 && homes.length <= 4) fix = `It belongs one level down, in ${homes.join(' or ')}.`;
   else if (key.includes(':')) fix = 'Put a space after the colon.';

@@ -1,7 +1,8 @@
 import { resolve } from 'node:path';
-import { messageOf, onAbort, type Cancel, type PluginHost, type Pod, type PodFeed } from '@podwright/contracts';
+import { messageOf, onAbort, type Cancel, type PluginHost, type PodFeed } from '@podwright/contracts';
 import { createLedger } from './ledger';
 import { readFolder } from './read-folder';
+import { createReporter } from './reporter';
 import { SOURCE } from './static-pod';
 import { watchPath } from './watch-path';
 
@@ -19,14 +20,9 @@ interface FollowOptions {
 export async function followFolder({ path, rescanMs, feed, host }: FollowOptions): Promise<void> {
   const { clock, log, signal } = host;
   const root = resolve(path);
-  const inherited = host.pods.list().filter(({ source, stage }) => source === SOURCE && stage !== 'terminating');
-  const ledger = createLedger({
-    nodeName: host.node.name,
-    clock,
-    log,
-    inherited: inherited.map(({ pod: { status, ...pod } }) => pod),
-  });
-  let fed: Pod[] | undefined;
+  const inherited = host.pods.list().flatMap(({ source, pod: { status, ...pod } }) => (source === SOURCE ? pod : []));
+  const ledger = createLedger({ nodeName: host.node.name, clock, log, inherited });
+  const report = createReporter(feed, host, inherited);
   let lastFault: string | undefined;
   let timer: { at: number; cancel: Cancel } | undefined;
   let unwatch: Cancel | undefined;
@@ -50,12 +46,10 @@ export async function followFolder({ path, rescanMs, feed, host }: FollowOptions
     unwatch = watchPath(root, () => scanIn(GATHER_MS));
     previous?.();
     try {
-      const { pods, againInMs } = await ledger.update(await readFolder(root));
-      const changed = fed?.length !== pods.length || pods.some((pod, index) => pod !== fed?.[index]);
-      if (changed && !signal.aborted) feed.replace(pods);
-      fed = pods;
+      const account = await ledger.update(await readFolder(root));
+      await report(account);
       lastFault = undefined;
-      scanIn(Math.min(againInMs, rescanMs));
+      scanIn(Math.min(account.againInMs, rescanMs));
     } catch (error) {
       const fault = messageOf(error);
       if (fault !== lastFault)

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Clock, Log, Pod } from '@podwright/contracts';
 import { readPods, type FolderFile, type Reading } from './read-folder';
-import { FILE_ANNOTATION, toStaticPod } from './static-pod';
+import { fileOf, nameOf, seenAtOf, toStaticPod } from './static-pod';
 
 /** How long a file must stay changed, or stay away, before a running pod is stopped for it. Editors save in steps. */
 const SETTLE_MS = 500;
@@ -17,9 +17,17 @@ interface FileRecord {
   next?: { pods: Pod[]; at: number };
 }
 
+export interface Account {
+  pods: Pod[];
+  /** When a change that is being held back falls due. */
+  againInMs: number;
+  /** Whether a file has never been read without a fault, so that nobody knows which pod it stands for. */
+  hasUnknownFile: boolean;
+}
+
 export interface Ledger {
-  /** Takes in a look at the folder. `againInMs` is when a change that is being held back falls due. */
-  update(files: Map<string, FolderFile>): Promise<{ pods: Pod[]; againInMs: number }>;
+  /** Takes in a look at the folder. */
+  update(files: Map<string, FolderFile>): Promise<Account>;
 }
 
 interface LedgerOptions {
@@ -34,12 +42,14 @@ interface LedgerOptions {
 export function createLedger({ nodeName, clock, log, inherited }: LedgerOptions): Ledger {
   const records = new Map<string, FileRecord>();
   const recordOf = (file: string): FileRecord => records.get(file) ?? records.set(file, { pods: [] }).get(file)!;
-  for (const pod of inherited) {
-    const record = recordOf(pod.metadata.annotations?.[FILE_ANNOTATION] ?? '');
+  // An agent that died while it was replacing a pod leaves both, and the later is the one that its file stood for.
+  const oldestFirst = inherited.toSorted((a, b) => seenAtOf(a) - seenAtOf(b));
+  let running = new Map(oldestFirst.map((pod) => [nameOf(pod.metadata), pod]));
+  for (const pod of running.values()) {
+    const record = recordOf(fileOf(pod) ?? '');
     record.pods.push(pod);
     record.content = 'not read yet';
   }
-  let running = new Map(inherited.map((pod) => [nameOf(pod), pod]));
   let shadowed = new Set<Pod>();
 
   function consider(file: string, record: FileRecord, reading: Reading): void {
@@ -63,17 +73,19 @@ export function createLedger({ nodeName, clock, log, inherited }: LedgerOptions)
   function choose(): Pod[] {
     const chosen = new Map<string, Pod>();
     const all = [...records.values()].flatMap(({ pods }) => pods);
-    const isIncumbent = (pod: Pod): boolean => fileOf(running.get(nameOf(pod))) === fileOf(pod);
+    const isIncumbent = (pod: Pod): boolean => fileOf(running.get(nameOf(pod.metadata))) === fileOf(pod);
     const losers = new Set<Pod>();
     for (const pod of [...all.filter(isIncumbent), ...all.filter((each) => !isIncumbent(each))]) {
-      const winner = chosen.get(nameOf(pod));
-      const current = running.get(nameOf(pod));
+      const winner = chosen.get(nameOf(pod.metadata));
+      const current = running.get(nameOf(pod.metadata));
       // The same pod keeps the time at which it was first seen.
       const same = current?.metadata.uid === pod.metadata.uid && isIncumbent(pod);
-      if (!winner) chosen.set(nameOf(pod), same ? current : pod);
+      if (!winner) chosen.set(nameOf(pod.metadata), same ? current : pod);
       else losers.add(pod);
       if (winner && !shadowed.has(pod) && winner.metadata.uid !== pod.metadata.uid) {
-        log.warn(`${fileOf(pod)} is not used: ${fileOf(winner)} already defines ${nameOf(pod)}. Remove one of them.`);
+        log.warn(
+          `${fileOf(pod)} is not used: ${fileOf(winner)} already defines ${nameOf(pod.metadata)}. Remove one of them.`,
+        );
       }
     }
     running = chosen;
@@ -98,13 +110,11 @@ export function createLedger({ nodeName, clock, log, inherited }: LedgerOptions)
           records.set(name, { pods: record.next.pods, content: file.content, accepted: file.content as Buffer });
         else records.delete(name);
       }
-      return { pods: choose(), againInMs };
+      const hasUnknownFile = [...records.values()].some(({ pods }) => pods.length === 0);
+      return { pods: choose(), againInMs, hasUnknownFile };
     },
   };
 }
-
-const nameOf = ({ metadata }: Pod): string => `${metadata.namespace}/${metadata.name}`;
-const fileOf = (pod?: Pod): string | undefined => pod?.metadata.annotations?.[FILE_ANNOTATION];
 
 /** Where the file is cut, if it is now just the beginning of what it was. Such a beginning is often a valid pod. */
 function cutOf({ accepted, content }: FileRecord): 'within-a-line' | 'between-lines' | undefined {

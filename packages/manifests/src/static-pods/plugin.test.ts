@@ -15,11 +15,12 @@ function machine() {
   const running = () => runtime.containers().filter(({ instance }) => instance.state === 'running');
   return {
     root,
+    runtime,
     clock,
     ids: () => running().map(({ instance }) => instance.id),
-    async start(path: string) {
+    async start(path: string, store = checkpoints) {
       // With no re-scan to fall back on, only a watch can find a change.
-      const plugins = [runtime, checkpoints, memorySetup(), staticPods({ path, rescanMs: 1e9 })];
+      const plugins = [runtime, store, memorySetup(), staticPods({ path, rescanMs: 1e9 })];
       const agent = createAgent({ plugins, clock, node: { name: 'edge', ips: ['127.0.0.1'] } });
       onTestFinished(() => agent.stop());
       await agent.start();
@@ -82,4 +83,34 @@ it('leaves a pod running when the agent starts while its file is broken, and whe
   writeFileSync(join(root, 'zoo.yaml'), podYaml('', '', 'zoo'));
   await runs('web-edge', 'zoo-edge');
   expect(ids()[0]).toBe(before[0]);
+});
+
+it('stops no pod that a broken file may stand for, even with no checkpoint, until the file is gone', async () => {
+  const { root, clock, start, runs } = machine();
+  writeFileSync(join(root, 'web.yaml'), podYaml());
+  const first = await start(root);
+  await runs('web-edge');
+  await first.stop();
+
+  writeFileSync(join(root, 'web.yaml'), podYaml('fieldOfALaterVersion: 1'));
+  writeFileSync(join(root, 'zoo.yaml'), podYaml('', '', 'zoo'));
+  await start(root, memoryCheckpoints());
+  await clock.advance(120_000);
+  await runs('web-edge', 'zoo-edge');
+  rmSync(join(root, 'web.yaml'));
+  await runs('zoo-edge');
+});
+
+it('does not revive a pod whose file was removed while the machine was down', async () => {
+  const { root, clock, runtime, start, runs, ids } = machine();
+  writeFileSync(join(root, 'web.yaml'), podYaml());
+  const first = await start(root);
+  await runs('web-edge');
+  await first.stop();
+
+  runtime.containers()[0]!.exit(137);
+  rmSync(join(root, 'web.yaml'));
+  await start(root);
+  await clock.advance(100);
+  expect(ids()).toEqual([]);
 });

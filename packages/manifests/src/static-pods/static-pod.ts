@@ -1,11 +1,17 @@
-import type { Pod } from '@podwright/contracts';
+import type { Pod, PodRef } from '@podwright/contracts';
 import { stableUid } from '@podwright/pod-model';
 
 export const SOURCE = 'file';
+export const SOURCE_ANNOTATION = 'kubernetes.io/config.source';
+const SEEN_ANNOTATION = 'kubernetes.io/config.seen';
 /** Tells a restarted agent which pod to keep for a file that is broken. */
-export const FILE_ANNOTATION = 'static-pod.podwright/file';
+const FILE_ANNOTATION = 'static-pod.podwright/file';
 
-export interface StaticOrigin {
+export const nameOf = ({ namespace, name }: PodRef): string => `${namespace}/${name}`;
+export const fileOf = (pod?: Pod): string | undefined => pod?.metadata.annotations?.[FILE_ANNOTATION];
+export const seenAtOf = (pod: Pod): number => Date.parse(pod.metadata.annotations?.[SEEN_ANNOTATION] ?? '');
+
+interface StaticOrigin {
   nodeName: string;
   /** Within the folder. */
   file: string;
@@ -28,9 +34,9 @@ export function toStaticPod({ metadata, spec, ...rest }: Pod, { nodeName, file, 
       uid,
       annotations: {
         ...metadata.annotations,
-        'kubernetes.io/config.source': SOURCE,
+        [SOURCE_ANNOTATION]: SOURCE,
         'kubernetes.io/config.hash': uid,
-        'kubernetes.io/config.seen': new Date(seenAt).toISOString(),
+        [SEEN_ANNOTATION]: new Date(seenAt).toISOString(),
         [FILE_ANNOTATION]: file,
       },
     },

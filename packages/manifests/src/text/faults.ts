@@ -19,7 +19,14 @@ const FIXES: Record<string, string> = {
   BAD_SCALAR_START: 'Put the value in quotes.',
 };
 
-/** The parser's own words say where it got lost. These two causes are worth more to a reader. */
+/** What comes along when a manifest is pasted from a page or a chat. */
+const STRAYS: [pattern: RegExp, what: string, fix: string][] = [
+  [/^```/m, 'a Markdown fence', 'Remove it, and the one that closes it.'],
+  [/^[- ]*(?:\w[\w./-]*:)?\u00a0/m, 'a no-break space', 'Replace it with a plain space.'],
+  [/^[ \t]*\/\/ /m, 'a // comment', 'Remove it: JSON has no comments, and those of YAML begin with #.'],
+];
+
+/** The parser's own words say where it got lost. A likely cause is worth more to a reader. */
 export function explain(text: string, offset: number, code: string, message: string): Unreadable {
   const lineStart = offset === 0 ? 0 : text.lastIndexOf('\n', offset - 1) + 1;
   const template = templateIn(text, offset);
@@ -28,6 +35,12 @@ export function explain(text: string, offset: number, code: string, message: str
   if (code === 'TAB_AS_INDENT' || (tab && !/^\s*\{/.test(text))) {
     const at = tab ? lineStart + tab[0].length - 1 : offset;
     return new Unreadable('tab-indentation', 'a tab in the indentation', { offset: at, fix: 'Indent with spaces.' });
+  }
+  for (const [pattern, what, fix] of STRAYS) {
+    const at = text.search(pattern);
+    // In YAML, one that is far from the fault may be within a block of text.
+    const blamed = at === 0 || at === lineStart || (at !== -1 && /^\s*\{/.test(text));
+    if (blamed) return new Unreadable('syntax', `not valid YAML or JSON: ${what}`, { offset: at, fix });
   }
   // What follows a colon is quoted from the document, which may be a Secret.
   const reason = message.replace(/(: | with source ).*/s, '');

@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { stringify } from 'yaml';
+import { formatDiagnostic } from '../diagnostic';
 import { containerOf, faults, podYaml, read } from '../read.test-kit';
 import { resolvePlain } from './scalars';
 
@@ -106,6 +107,15 @@ describe('what cannot be read is named, at its line', () => {
     const { diagnostics, ok } = await read(content);
     expect([ok, diagnostics.map((each) => [each.code, each.line])]).toEqual([false, [[code, line]]]);
   });
+});
+
+it.each([
+  ['a Markdown fence', '```yaml\n' + podYaml() + '```\n'],
+  ['a no-break space', podYaml().replace('kind: ', 'kind:\u00a0')],
+  ['a no-break space', `${podYaml()}\u00a0\u00a0hostPID: true\n`],
+  ['a // comment', '// why\n{\n  "kind": "Pod"\n}\n'],
+])('names %s that was pasted in (%#)', async (what, content) => {
+  expect((await read(content)).diagnostics.map(formatDiagnostic)).toEqual([expect.stringContaining(what)]);
 });
 
 describe('any input', () => {

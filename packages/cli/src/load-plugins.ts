@@ -1,25 +1,25 @@
+import { spawnSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
-import { createRequire } from 'node:module';
 import { resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { messageOf, PodwrightError, type Plugin } from '@podwright/contracts';
 
 /** Each module's default export is a plugin, a list of plugins, or a function that makes either. */
-export async function loadPlugins(modules: string[] = []): Promise<Plugin[]> {
+export async function loadPlugins(modules: string[] = [], cwd: string = process.cwd()): Promise<Plugin[]> {
   const plugins: Plugin[] = [];
   for (const module of modules) {
     try {
-      plugins.push(...(await load(module)));
+      plugins.push(...(await load(locate(module, cwd))));
     } catch (cause) {
-      const why = messageOf(cause).replace(/\nRequire stack:[^]*/, '');
+      const why = messageOf(cause).replace(/ imported from .*/, '');
       throw new PodwrightError('invalid-argument', `Cannot load --plugin ${module}: ${why}`, { cause });
     }
   }
   return plugins;
 }
 
-async function load(module: string): Promise<Plugin[]> {
-  const { default: exported } = (await import(/* @vite-ignore */ locate(module))) as { default?: unknown };
+async function load(url: string): Promise<Plugin[]> {
+  const { default: exported } = (await import(/* @vite-ignore */ url)) as { default?: unknown };
   const made: unknown = await (typeof exported === 'function' ? (exported as () => unknown)() : exported);
   const plugins: unknown[] = [made].flat();
   if (plugins.every(isPlugin)) return plugins;
@@ -27,15 +27,14 @@ async function load(module: string): Promise<Plugin[]> {
 }
 
 /** A package is looked for from the working directory, and then from where Podwright is installed. */
-function locate(module: string): string {
+function locate(module: string, cwd: string): string {
   if (module.startsWith('file:')) return module;
-  if (existsSync(module) && /\.[cm]?[jt]s$/.test(module)) return pathToFileURL(module).href;
-  try {
-    return pathToFileURL(createRequire(resolve('-')).resolve(module)).href;
-  } catch (error) {
-    if (/^[./]/.test(module)) throw error;
-    return module;
-  }
+  const file = resolve(cwd, module);
+  if (/^[./]/.test(module) || (existsSync(file) && /\.[cm]?[jt]s$/.test(file))) return pathToFileURL(file).href;
+  // Node resolves an import only from the importing file, and for evaluated code that is the working directory.
+  const script = 'process.stdout.write(import.meta.resolve(process.argv[1]))';
+  const { status, stdout } = spawnSync(process.execPath, ['--input-type=module', '-e', script, '--', module], { cwd });
+  return status === 0 ? stdout.toString() : module;
 }
 
 function isPlugin(value: unknown): value is Plugin {

@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdtempSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, openSync, writeFileSync } from 'node:fs';
 import { probe, waitFor } from '@podwright/prober';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { certificate } from '../../packages/prober/src/peers.test-kit';
@@ -47,7 +47,8 @@ beforeAll(async () => {
     'key-file': `${folder}/key`,
     'log-level': 'fatal',
   };
-  const stdio = ['ignore', 'ignore', 'inherit'];
+  const log = openSync(`${LAB}/prober-peers.log`, 'a');
+  const stdio = ['ignore', log, log];
   servers.push(
     spawn('nginx', ['-e', 'stderr', '-c', `${folder}/nginx.conf`], { stdio }),
     spawn(

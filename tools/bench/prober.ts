@@ -89,7 +89,7 @@ console.log(`Node ${process.version}, ${cpus().length} × ${cpus()[0]?.model}\n`
 // prettier-ignore
 const columns = [
   'Client', 'Targets', 'Seconds', 'Probes/s', 'Failures', 'p99 late, ms', 'CPU/probe, µs', 'Millicores', 'RSS, MiB',
-  'Heap growth, MiB', 'Peak sockets by half', 'Holds',
+  'Heap growth, MiB', 'Most sockets seen, by half', 'Holds',
 ];
 row(...columns);
 row(...columns.map(() => '---'));

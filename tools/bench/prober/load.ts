@@ -21,7 +21,7 @@ export interface Figures {
   millicores: number;
   heapGrowthMiB: number;
   rssMiB: number;
-  /** The most that were open at once, in each half of the run. */
+  /** The most that a sample found open, in each half of the run. Leaked ones would be in every sample. */
   sockets: [number, number];
 }
 

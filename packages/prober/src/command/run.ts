@@ -40,6 +40,7 @@ export async function runProbeCommand(argv: string[], options: ProbeCommandOptio
   if (stdout === process.stdout) process.stdout.on('error', () => interrupted.abort(statusFor('SIGPIPE')));
   try {
     const status = await MODES[invocation.mode](invocation, report, interrupted.signal);
+    // Not awaited: from here on, signals are the command's.
     return status === EXIT.healthy && invocation.command.length > 0 ? handOver(invocation.command, report) : status;
   } catch (error) {
     if (interrupted.signal.aborted) return interrupted.signal.reason as number;

@@ -3,7 +3,7 @@ import { toFault } from './fault';
 import { Http1Parser } from './http1-parser';
 import type { Reply, Request, WantsBody } from './request';
 
-/** One GET on an open connection. `node:http` would do, at about twice the cost of the whole probe. */
+/** One GET on an open connection. `node:http` would do, at a much higher cost for each probe. */
 export function getOverHttp1(socket: Socket, request: Request, wantsBody: WantsBody): Promise<Reply> {
   return new Promise((resolve, reject) => {
     const parser = new Http1Parser(wantsBody);

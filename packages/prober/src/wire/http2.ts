@@ -28,7 +28,11 @@ const HTTP1_ONLY = new Set(['connection', 'keep-alive', 'proxy-connection', 'upg
 export function callOverHttp2(attempt: Attempt, socket: Socket, call: Http2Call): Promise<Http2Reply> {
   return new Promise((resolve, reject) => {
     const { connect, constants } = process.getBuiltinModule('node:http2');
-    const session = connect('http://peer', { createConnection: () => socket, settings: { enablePush: false } });
+    const session = connect('http://peer', {
+      createConnection: () => socket,
+      settings: { enablePush: false },
+      maxHeaderListPairs: 2048,
+    });
     attempt.defer(() => session.destroy());
     const chunks: Buffer[] = [];
     let size = 0;

@@ -47,7 +47,9 @@ export function createAgent(options: AgentOptions): Agent {
     }
     if (stopping) return;
     workers.start();
-    for (const { source, plugin } of wiring.sources) await source.start(workers.feed(source.name), hostOf(plugin));
+    for (const { source, plugin } of wiring.sources) {
+      if (!stopping) await source.start(workers.feed(source.name), hostOf(plugin));
+    }
   }
 
   async function stop(): Promise<void> {

@@ -1,4 +1,5 @@
 import {
+  contain,
   messageOf,
   withDeadline,
   type Activity,
@@ -45,11 +46,9 @@ export function chainPolicies(
   function fold<T>(part: keyof Plugin, initial: T, ask: (plugin: Plugin, soFar: T) => T | void): T {
     let soFar = initial;
     for (const plugin of plugins) {
-      try {
-        if (plugin[part]) soFar = ask(plugin, soFar) ?? soFar;
-      } catch (error) {
-        complain(plugin, part, error);
-      }
+      if (!plugin[part]) continue;
+      const onError = (error: unknown): void => complain(plugin, part, error);
+      soFar = contain(() => ask(plugin, soFar), onError) ?? soFar;
     }
     return soFar;
   }
@@ -93,7 +92,10 @@ export function chainPolicies(
     },
     tuneProbe: (initial, context) => fold('tuneProbe', initial, (plugin, soFar) => plugin.tuneProbe?.(soFar, context)),
     probePorts: (pod) =>
-      fold<number[]>('probePorts', [], (plugin, soFar) => [...soFar, ...(plugin.probePorts?.(pod) ?? [])]),
+      plugins.flatMap((plugin) => {
+        const onError = (error: unknown): void => complain(plugin, 'probePorts', error);
+        return contain(() => plugin.probePorts?.(pod), onError) ?? [];
+      }),
     readiness: (initial, context) =>
       fold('readiness', initial, (plugin, soFar) => plugin.readiness?.(soFar, { ...context, host: hostOf(plugin) })),
     observe: (activity) => fold('observe', undefined, (plugin) => plugin.observe?.(activity)),

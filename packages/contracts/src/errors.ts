@@ -38,6 +38,21 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
+/**
+ * Calls someone else's code that should answer at once. If it throws, or is an async function that rejects, the error
+ * goes to `onError` and not to the process. A promise is no answer.
+ */
+export function contain<T>(call: () => T, onError: (error: unknown) => void): T | undefined {
+  try {
+    const answer = call();
+    if (!(answer instanceof Promise)) return answer;
+    answer.catch(onError);
+  } catch (error) {
+    onError(error);
+  }
+  return undefined;
+}
+
 /** Something wrong with one field of a pod. */
 export interface Problem {
   /** From the pod's root, such as `['spec', 'containers', 0, 'image']`. */

@@ -1,5 +1,5 @@
 export { onAbort, retryDelay, sleep, systemClock, withDeadline, type Cancel, type Clock } from './clock';
-export { hasCode, messageOf, PodwrightError, type ErrorCode, type Problem } from './errors';
+export { contain, hasCode, messageOf, PodwrightError, type ErrorCode, type Problem } from './errors';
 export { printable, silentLog, type Log, type LogFields } from './log';
 export * from './probing';
 

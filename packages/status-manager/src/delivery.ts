@@ -1,4 +1,5 @@
 import {
+  contain,
   messageOf,
   retryDelay,
   sleep,
@@ -64,11 +65,10 @@ export function createDelivery(sink: StatusSink, { clock, log, signal, after }: 
     async close() {
       closed = true;
       await (pumping ?? after);
-      try {
-        if (newest) sink.forget?.(newest.pod.metadata);
-      } catch (error) {
-        log.warn('a status sink failed to forget a pod', newest && fieldsOf(newest, error));
-      }
+      const last = newest;
+      if (!last) return;
+      const onError = (error: unknown): void => log.warn('a status sink failed to forget a pod', fieldsOf(last, error));
+      contain(() => sink.forget?.(last.pod.metadata), onError);
     },
   };
 }

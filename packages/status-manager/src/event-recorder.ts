@@ -1,4 +1,5 @@
 import {
+  contain,
   messageOf,
   silentLog,
   systemClock,
@@ -87,13 +88,8 @@ export function createEventRecorder(options: EventRecorderOptions): EventRecorde
       lastTimestamp: now,
       source: { component: 'kubelet', host: nodeName },
     };
-    for (const sink of sinks) {
-      try {
-        sink.publish(event);
-      } catch (error) {
-        log.error('an event sink failed', { error: messageOf(error) });
-      }
-    }
+    const onError = (error: unknown): void => log.error('an event sink failed', { error: messageOf(error) });
+    for (const sink of sinks) contain(() => sink.publish(event), onError);
   };
 
   return { record, forget: (uid) => void pods.delete(uid) };

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import {
+  contain,
   messageOf,
   silentLog,
   systemClock,
@@ -56,13 +57,8 @@ export function createStatusManager(options: StatusManagerOptions): StatusManage
   let version = 0;
 
   function tell(call: (listener: PodListener) => void): void {
-    for (const listener of [...listeners]) {
-      try {
-        call(listener);
-      } catch (error) {
-        log.error('a listener to pods failed', { error: messageOf(error) });
-      }
-    }
+    const onError = (error: unknown): void => log.error('a listener to pods failed', { error: messageOf(error) });
+    for (const listener of [...listeners]) contain(() => call(listener), onError);
   }
 
   function derive(entry: Entry): void {

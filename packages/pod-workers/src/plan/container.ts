@@ -9,17 +9,18 @@ import type { Situation } from './situation';
 export function planStart(situation: Situation, { container, role }: PodContainer): Action[] {
   const { record, observed, done, revision, unconfirmed, age } = situation;
   const { name } = container;
-  const isPrepared = role === 'ephemeral' ? done.prepared === revision : done.prepared !== undefined;
-  const hasStray = observed.instances.some((instance) => instance.name === name && isLive(instance));
-  if (!record.sandbox || !isPrepared || hasStray || (unconfirmed && !unconfirmed.has(name))) return [];
-
   const run = runOf(record, name);
   const hash = containerHash(container);
+  // The wait depends on nothing below, so a new agent shows it from its first status.
   if (run?.exitedAtAge !== undefined) {
     const delayMs = backoffDelay(restartsAgainst(run, hash), situation.backoff);
     const untilAge = run.exitedAtAge + delayMs;
     if (age < untilAge) return [{ kind: 'back-off', container: name, untilAge }];
   }
+
+  const isPrepared = role === 'ephemeral' ? done.prepared === revision : done.prepared !== undefined;
+  const hasStray = observed.instances.some((instance) => instance.name === name && isLive(instance));
+  if (!record.sandbox || !isPrepared || hasStray || (unconfirmed && !unconfirmed.has(name))) return [];
   const sandboxId = record.sandbox.id;
   const isHalfMade = run?.state === 'created' && run.sandboxId === sandboxId;
   const attempt = run ? run.attempt + (isHalfMade ? 0 : 1) : 0;

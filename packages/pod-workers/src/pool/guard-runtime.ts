@@ -4,6 +4,8 @@ import { createLimiter } from './limiter';
 const READ_MS = 30_000;
 const CHANGE_MS = 120_000;
 const PULL_MS = 3_600_000;
+/** Shorter than the prober's own patience, at whose end it would blame the container for a silent runtime. */
+const EXEC_SLACK_MS = 60_000;
 /** A change that is cut off can leave more to clear up than one that finishes, so it gets this long to finish. */
 const LENIENCE_MS = 2000;
 /** Runtimes get through a burst of sandboxes sooner a few at a time than all at once. */
@@ -64,7 +66,7 @@ export function guardRuntime(runtime: Runtime, clock: Clock, observe: (activity:
     exec:
       runtime.exec &&
       ((id, command, options) =>
-        timed('exec', (options.timeoutMs ?? Infinity) + CHANGE_MS, options.signal, (inner) =>
+        timed('exec', (options.timeoutMs ?? Infinity) + EXEC_SLACK_MS, options.signal, (inner) =>
           runtime.exec!(id, command, { ...options, signal: inner }),
         )),
     logs: runtime.logs?.bind(runtime),

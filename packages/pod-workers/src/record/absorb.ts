@@ -78,10 +78,12 @@ function update(run: Run, seen: Instance | undefined, { age, now }: Moment): Run
     const message = 'The container could not be located: it was removed from the runtime';
     return { ...run, state: 'exited', exit: { code: 137, reason: LOST, message, finishedAt: now }, exitedAtAge: age };
   }
-  const merged: Run = { ...run, ...seen, attempt: Math.max(run.attempt, seen.attempt) };
+  const ageAt = (time: number): number => age - Math.max(0, now - time);
+  const startedAtAge = run.startedAtAge ?? (seen.startedAt === undefined ? undefined : ageAt(seen.startedAt));
+  const merged: Run = { ...run, ...seen, startedAtAge, attempt: Math.max(run.attempt, seen.attempt) };
   if (!seen.exit) return { ...merged, exit: undefined, exitedAtAge: undefined };
   if (hasTrueExit(run)) return { ...merged, exit: run.exit };
-  return { ...merged, exit: withCause(seen.exit, run), exitedAtAge: age - Math.max(0, now - seen.exit.finishedAt) };
+  return { ...merged, exit: withCause(seen.exit, run), exitedAtAge: ageAt(seen.exit.finishedAt) };
 }
 
 function withCause(exit: Exit, { stop }: Run): Exit {

@@ -5,9 +5,9 @@ import type { Run } from './record';
 const HEALTHY_RUN_MS = 600_000;
 
 /** The restarts in a row that count against the instance that follows `run`. A new image starts afresh. */
-export function restartsAgainst(run: Run, nextHash: string): number {
-  const ranMs = run.exit && run.startedAt !== undefined ? run.exit.finishedAt - run.startedAt : 0;
-  return ranMs > HEALTHY_RUN_MS || nextHash !== run.hash ? 0 : run.streak;
+export function restartsAgainst({ startedAtAge, exitedAtAge, hash, streak }: Run, nextHash: string): number {
+  const ranMs = startedAtAge === undefined || exitedAtAge === undefined ? 0 : exitedAtAge - startedAtAge;
+  return ranMs > HEALTHY_RUN_MS || nextHash !== hash ? 0 : streak;
 }
 
 /** The first restart is immediate. */

@@ -6,6 +6,7 @@ import type { Instance, PodFacts, ResourceRequirements, Sandbox, StopCause } fro
 /** An instance, with what the agent knows of it and the runtime does not. */
 export interface Run extends Instance {
   seenAtAge: number;
+  startedAtAge?: number;
   exitedAtAge?: number;
   /** How many restarts in a row led to it. */
   streak: number;

@@ -5,6 +5,7 @@ import {
   containerStatusesOf,
   hasEnded,
   instanceIdOf,
+  isConditionTrue,
   probeSettings,
 } from '@podwright/pod-model';
 import type { Moment } from './absorb';
@@ -36,6 +37,8 @@ export function restore(
   const containers = containersOf(pod).map(({ container }) => {
     const status = statuses.find(({ name }) => name === container.name);
     const told = { ...newContainer(container), ...(status && runsOf(container, status, { age, now })) };
+    // The spec then holds what was asked for, and only the status what was granted.
+    if (isConditionTrue(published, 'PodResizePending')) told.resources = status?.resources ?? told.resources;
     const own = containerRecord(kept, container.name);
     return own ? reconcile(own, told, publishedIsLater) : told;
   });
@@ -43,6 +46,7 @@ export function restore(
   const record: PodRecord = { ...kept, containers, sandbox: kept.sandbox ?? sandboxOf(pod, startedAt) };
   if (hasEnded(published) && !record.termination?.stopped && !containers.some(({ current }) => isLive(current))) {
     record.termination = { sinceAge: age, deadlineAge: age, failure: failureOf(published), stopped: true };
+    record.sandbox &&= { ...record.sandbox, state: 'stopped' };
   }
   return { record, age };
 }

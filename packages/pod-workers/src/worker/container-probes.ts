@@ -1,11 +1,21 @@
 import { isDeepStrictEqual } from 'node:util';
-import { Result, type Container, type Probing, type ProbeSubject } from '@podwright/contracts';
+import {
+  Result,
+  type Cancel,
+  type Container,
+  type ProbeAttempt,
+  type Probing,
+  type ProbeSubject,
+} from '@podwright/contracts';
 import { containersOf, PROBE_KINDS, probeSettings } from '@podwright/pod-model';
 import type { Surroundings } from '../options';
 import type { WorkerState } from '../plan/situation';
 import { runOf, type Run } from '../record/record';
 import { causeOfKill, reportAttempt } from './probe-reports';
 import { probeTarget } from './probe-target';
+
+/** How long after it has cut an attempt off an exit may come to be seen. */
+const EXIT_LAG_MS = 1000;
 
 export interface ContainerProbes {
   /** Has exactly the running instances probed, and copies their results into the state. */
@@ -20,9 +30,16 @@ interface Probed {
   drained?: boolean;
   /** Its failure has been handed over as a verdict. */
   judged?: boolean;
+  /** Failures during the drain, which are told of only if the instance outlives them. */
+  heldBack: Set<Cancel>;
 }
 
-export function createContainerProbes(around: Surroundings, state: WorkerState, onResult: () => void): ContainerProbes {
+export function createContainerProbes(
+  around: Surroundings,
+  state: WorkerState,
+  age: () => number,
+  onResult: () => void,
+): ContainerProbes {
   const { prober, results, policies, resultListeners, clock } = around;
   const probed = new Map<string, Probed>();
 
@@ -35,17 +52,29 @@ export function createContainerProbes(around: Surroundings, state: WorkerState, 
     return Object.fromEntries(entries) as ProbeSubject['probes'];
   }
 
+  function report({ drained, heldBack }: Probed, name: string, attempt: ProbeAttempt): void {
+    if (!drained || attempt.result.status === 'success') return reportAttempt(around, state.pod, name, attempt);
+    const cancel = clock.after(EXIT_LAG_MS, () => {
+      heldBack.delete(cancel);
+      reportAttempt(around, state.pod, name, attempt);
+    });
+    heldBack.add(cancel);
+  }
+
   function begin(container: Container, run: Run): Probed {
     const probes = settingsOf(container);
     const probing = prober.start({
       instanceId: run.id,
       probes,
       target: probeTarget(around, state.record.sandbox, container.ports, run.id),
-      ageMs: Math.max(0, clock.now() - (run.startedAt ?? run.createdAt)),
-      restored: { ...(run.started && { startup: Result.Success }), ...(run.ready && { readiness: Result.Success }) },
-      onAttempt: (attempt) => reportAttempt(around, state.pod, container.name, attempt),
+      ageMs: age() - (run.startedAtAge ?? run.seenAtAge),
+      restored: {
+        ...(run.started && { startup: Result.Success }),
+        ...(run.ready !== undefined && { readiness: run.ready ? Result.Success : Result.Failure }),
+      },
+      onAttempt: (attempt) => report(entry, container.name, attempt),
     });
-    const entry = { probing, probes, revision: state.revision };
+    const entry: Probed = { probing, probes, revision: state.revision, heldBack: new Set() };
     probed.set(run.id, entry);
     resultListeners.set(run.id, onResult);
     return entry;
@@ -53,6 +82,7 @@ export function createContainerProbes(around: Surroundings, state: WorkerState, 
 
   function end(id: string): void {
     probed.get(id)?.probing.stop();
+    probed.get(id)?.heldBack.forEach((cancel) => cancel());
     probed.delete(id);
     resultListeners.delete(id);
   }

@@ -1,4 +1,4 @@
-import { messageOf, type PodProbeRequest, type Probing, type ResultChange } from '@podwright/contracts';
+import { contain, messageOf, type PodProbeRequest, type Probing, type ResultChange } from '@podwright/contracts';
 import { containersOf } from '@podwright/pod-model';
 import type { Surroundings } from '../options';
 import type { WorkerState } from '../plan/situation';
@@ -12,16 +12,14 @@ export interface PodProbes extends Probing {
 
 export function createPodProbes(around: Surroundings, state: WorkerState): PodProbes {
   const scheduled = new Set<Probing>();
+  const onError = (error: unknown): void =>
+    around.log.error("a listener to a pod's probes failed", { error: messageOf(error) });
   let serial = 0;
 
   function schedule({ onChange, ...subject }: PodProbeRequest): Probing {
     const instanceId = `pod/${state.pod.metadata.uid}/${++serial}`;
     const pass = (change: ResultChange): void => {
-      try {
-        if (scheduled.has(handle)) onChange(change);
-      } catch (error) {
-        around.log.error("a listener to a pod's probes failed", { error: messageOf(error) });
-      }
+      if (scheduled.has(handle)) contain(() => onChange(change), onError);
     };
     around.resultListeners.set(instanceId, (change) => queueMicrotask(() => pass(change)));
     const ports = containersOf(state.pod).flatMap(({ container }) => container.ports ?? []);

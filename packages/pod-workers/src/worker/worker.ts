@@ -66,7 +66,7 @@ export function createWorker(around: Surroundings, assignment: Assignment): Work
     unconfirmed: standing === 'unconfirmed' ? new Set() : undefined,
   };
   const look = createObserver(around, state, life.signal, see);
-  const containerProbes = createContainerProbes(around, state, wake);
+  const containerProbes = createContainerProbes(around, state, age, wake);
   const podProbes = createPodProbes(around, state);
   const shared: Omit<ActContext, 'signal' | 'hold'> = {
     ...{ around, state, source, age, look },

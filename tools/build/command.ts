@@ -1,10 +1,12 @@
-import { defineConfig, type Options } from 'tsup';
+import type { Plugin } from 'esbuild';
+import { defineConfig } from 'tsup';
+import { notices } from './notices';
 
 /**
  * dockerode loads an SSH client, gRPC and tar packing as it starts, for remote daemons and image builds. Podwright does
  * neither, and the SSH client has native parts that cannot be bundled.
  */
-const slimDockerode: NonNullable<Options['esbuildPlugins']>[number] = {
+const slimDockerode: Plugin = {
   name: 'slim-dockerode',
   setup(build) {
     build.onResolve({ filter: /^(\.\/(ssh|session|buildkit)|tar-fs|@balena\/dockerignore)$/ }, ({ importer, path }) =>
@@ -24,7 +26,7 @@ export default defineConfig({
   minify: true,
   silent: true,
   removeNodeProtocol: false,
-  esbuildPlugins: [slimDockerode],
+  esbuildPlugins: [slimDockerode, notices],
   noExternal: [/^(?!node:)/],
   // Bundled CommonJS dependencies call `require` for Node's own modules.
   banner: {

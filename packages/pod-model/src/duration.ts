@@ -9,7 +9,8 @@ export function parseDuration(text: string): number {
   let total = 0;
   for (let match = part.exec(text); match; match = part.exec(text)) {
     total += Number(match[1]) * UNITS_MS[match[2]!]!;
-    if (part.lastIndex === text.length && Number.isFinite(total)) return total;
+    // To the nanosecond, as Go has it: in floating point, 1.001 seconds fall short of 1001 ms.
+    if (part.lastIndex === text.length && Number.isFinite(total)) return Number(total.toFixed(6));
   }
   throw new PodwrightError(
     'invalid-argument',

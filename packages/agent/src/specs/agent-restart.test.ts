@@ -157,6 +157,24 @@ describe.each(MEMORIES)('an agent that goes by %s', (_, terms) => {
     expect(node.story(/exec/)).toHaveLength(1);
   });
 
+  it('carries out a deletion that came meanwhile, hooks first and sidecars last', async () => {
+    const lifecycle = { preStop: run('sleep', '1') };
+    const node = await startNode(withApp({ lifecycle }, { initContainers: [sidecar('proxy', { lifecycle })] }), {
+      programs: { app: lingers(4) },
+    });
+    await node.stop();
+    await node.delete();
+    await node.start(terms);
+    await node.wait(10);
+    expect(node.story(/exec|term/)).toEqual([
+      '0 exec proxy sleep 1',
+      '0 exec app sleep 1',
+      '1 term app',
+      '5 term proxy',
+    ]);
+    expect(node.status().phase).toBe('Succeeded');
+  });
+
   it('still refuses a resize', async () => {
     const node = await startNode(withApp({ resources: { requests: { cpu: '1' } } }));
     await node.edit(({ spec }) => (spec.containers[0].resources.requests.cpu = '2'));

@@ -86,3 +86,15 @@ it('tells the past of an adopted pod from its status', async () => {
     ]
   `);
 });
+
+it('puts the arrival before an event that was raised ahead of the first status', async () => {
+  const admit = (soFar, { pod: arriving, host }) => {
+    host.recordEvent(arriving, { type: 'Normal', reason: 'Checked', message: 'it fits' });
+    return soFar;
+  };
+  const node = await startNode(pod(), { plugins: [{ admit }] });
+  expect(lines(node.explain()).slice(0, 2)).toEqual([
+    '0 pod - arrived from source "api"',
+    '0 event - Checked: it fits',
+  ]);
+});

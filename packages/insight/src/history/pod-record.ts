@@ -19,12 +19,15 @@ export function createPodRecord(): PodRecord {
 }
 
 export function noteView(record: PodRecord, view: PodView, at: number): void {
-  for (const change of statusChanges(record.view, view, at)) {
+  // An event may come just before the first status, yet the pod's arrival came before both.
+  const early = record.view ? [] : record.timeline.entries.splice(0);
+  for (const change of statusChanges(record.view, view, early[0]?.at ?? at)) {
     addEntry(record.timeline, change);
     if (change.kind !== 'exit') continue;
     // What an instance's probes found says nothing about the next one.
     for (const log of record.probes) if (log.container === change.container) log.trouble = undefined;
   }
+  record.timeline.entries.push(...early);
   record.view = view;
 }
 

@@ -79,6 +79,20 @@ it('keeps a mirror pod through its deletion, an edit and a restart, and deletes 
   await eventually('its container is stopped', () => notes().at(-1) === 'stop two');
 });
 
+it('runs a static pod with no kubeconfig, and mirrors that very pod once it has one', async () => {
+  await agent.restart('SIGTERM', { flags: ['--kubeconfig', ''] });
+  const { mirror, notes, write, remove } = staticPod();
+  write('alone');
+  await eventually('it has started', () => notes().length === 1);
+  expect(await isAbsent(mirror)).toBe(true);
+
+  await agent.restart('SIGTERM');
+  await mirror.until('Ready', ready);
+  expect(notes()).toEqual(['start alone']);
+  remove();
+  await mirror.gone();
+});
+
 it.runIf(backend === 'cri')(
   'swaps with the kubelet: Secrets stay mounted, and a static pod is replaced once each way',
   async () => {
@@ -112,5 +126,6 @@ it.runIf(backend === 'cri')(
     remove();
     agent.start();
     await eventually('the mirror pod is gone', () => isAbsent(mirror));
+    await eventually('its container is stopped', () => notes().at(-1) === 'stop it');
   },
 );

@@ -11,6 +11,7 @@ import {
 import { describePod, formatPath } from '@podwright/pod-model';
 import { createPodCgroups } from './cgroups/pod-cgroups';
 import { containerConfig, type PreparedPod } from './container/container-config';
+import { createPodObjects } from './container/pod-objects';
 import { readTerminationMessage } from './container/termination-message';
 import type { Layout } from './layout';
 import { makePrivateFolder, namesIn } from './machine/files';
@@ -20,7 +21,7 @@ import { removeFolders, removeVolumes } from './removal';
 import { sandboxConfig } from './sandbox/sandbox-config';
 import { checkSupport } from './support/check-support';
 import { createPodVolumes } from './volumes/pod-volumes';
-import { createWorkshop } from './workshop';
+import { createWorkshop, type Workshop } from './workshop';
 
 export function createPodSetup(context: SetupContext, options: PodSetupOptions = {}): PodSetup {
   const workshop = createWorkshop(context, options);
@@ -31,8 +32,23 @@ export function createPodSetup(context: SetupContext, options: PodSetupOptions =
   const prepared = new Map<string, PreparedPod>();
 
   onAbort(context.signal, () => {
-    for (const { volumes } of prepared.values()) void volumes.stop();
+    for (const uid of prepared.keys()) void stopFollowing(uid);
     if (options.rootDirectory === undefined) removeIfEmpty(layout);
+  });
+
+  function follow(pod: Pod): PreparedPod {
+    const isClustered = context.objects?.services !== undefined && capabilities.outlivesAgent;
+    const objects = context.objects && isClustered ? createPodObjects(workshop, context.objects, pod) : undefined;
+    return { volumes: createPodVolumes(workshop, pod), objects };
+  }
+
+  async function stopFollowing(uid: string): Promise<void> {
+    await Promise.all([prepared.get(uid)?.volumes.stop(), prepared.get(uid)?.objects?.stop()]);
+  }
+
+  const workshopFor = ({ metadata }: Pod): Workshop => ({
+    ...workshop,
+    objects: prepared.get(metadata.uid)?.objects ?? context.objects,
   });
 
   function requireSupport(pod: Pod): void {
@@ -54,7 +70,7 @@ export function createPodSetup(context: SetupContext, options: PodSetupOptions =
 
   async function release(uid: string, signal: AbortSignal): Promise<void> {
     shareWidely(signal);
-    await prepared.get(uid)?.volumes.stop();
+    await stopFollowing(uid);
     prepared.delete(uid);
     await Promise.all([removeVolumes(workshop, uid, signal), cgroups?.remove(uid, signal)]);
   }
@@ -65,10 +81,11 @@ export function createPodSetup(context: SetupContext, options: PodSetupOptions =
       context.signal.throwIfAborted();
       requireSupport(pod);
       shareWidely(signal);
-      if (!prepared.has(uid)) prepared.set(uid, { volumes: createPodVolumes(workshop, pod) });
-      const { volumes } = prepared.get(uid)!;
+      if (!prepared.has(uid)) prepared.set(uid, follow(pod));
+      const { volumes, objects } = prepared.get(uid)!;
       // The folder comes first: it is what tells a later agent that there is a cgroup to remove.
       if (capabilities.mounts || cgroups) await makePrivateFolder(layout.scratch(uid));
+      objects?.readAhead();
       const steps = capabilities.mounts ? [volumes.setUp(pod, signal)] : [];
       if (cgroups) steps.push(cgroups.ensure(pod, signal));
       // Neither may still be at work when the caller tries again.
@@ -81,10 +98,10 @@ export function createPodSetup(context: SetupContext, options: PodSetupOptions =
     }),
     async containerConfig(request) {
       const pod = prepared.get(request.pod.metadata.uid);
-      if (pod) return containerConfig(workshop, request, pod);
+      if (pod) return containerConfig(workshopFor(request.pod), request, pod);
       throw new PodwrightError('conflict', `${describePod(request.pod.metadata)} is not prepared. Call prepare first`);
     },
-    pullCredentials: (pod, image, signal) => pullCredentials(workshop, { pod, image, signal }),
+    pullCredentials: (pod, image, signal) => pullCredentials(workshopFor(pod), { pod, image, signal }),
     terminationMessage: readTerminationMessage,
     release,
     async remove(uid, signal) {

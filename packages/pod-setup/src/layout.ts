@@ -14,6 +14,7 @@ export interface Layout {
   readyMark(uid: string, folder: string, name: string): string;
   subPath(uid: string, volume: string, container: string, mountIndex: number): string;
   hostsFile(uid: string): string;
+  lastRead(uid: string): string;
   terminationFile(uid: string, container: string, attempt: number): string;
   scratch(uid: string): string;
   podLogs(pod: PodRef): string;
@@ -34,6 +35,7 @@ export function createLayout({ rootDirectory, podLogsDirectory }: PodSetupOption
     subPath: (uid, volume, container, mountIndex) =>
       join(pod(uid), 'volume-subpaths', fileName(volume), fileName(container), String(mountIndex)),
     hostsFile: (uid) => join(pod(uid), 'etc-hosts'),
+    lastRead: (uid) => join(pod(uid), 'podwright-objects.json'),
     terminationFile: (uid, container, attempt) => join(pod(uid), 'containers', fileName(container), String(attempt)),
     scratch: (uid) => join(pod(uid), 'plugins', 'podwright~runtime'),
     podLogs: ({ namespace, name, uid }) => join(logs, fileName(`${namespace}_${name}_${uid}`)),

@@ -1,12 +1,14 @@
+import { readFile } from 'node:fs/promises';
 import { posix } from 'node:path';
 import type { ContainerConfig, ContainerRequest, Mount } from '@podwright/contracts';
 import { containerHash, DEFAULT_GRACE_SECONDS } from '@podwright/pod-model';
-import { writeWithMode } from '../machine/files';
+import { ignoreMissing, writeWithMode } from '../machine/files';
 import { hostsOf } from '../sandbox/hosts-file';
 import type { PodVolumes } from '../volumes/pod-volumes';
 import { volumeMounts } from '../volumes/volume-mounts';
 import type { Workshop } from '../workshop';
 import { environmentOf } from './environment';
+import type { PodObjects } from './pod-objects';
 import { containerResources } from './resources';
 import { containerSecurity } from './security';
 import { makeTerminationFile } from './termination-message';
@@ -14,6 +16,7 @@ import { makeTerminationFile } from './termination-message';
 /** What is kept of a pod from `prepare` to `release`. */
 export interface PreparedPod {
   volumes: PodVolumes;
+  objects?: PodObjects;
   /** The text that its hosts file was last given. */
   hosts?: string;
 }
@@ -63,7 +66,8 @@ async function managedMounts(workshop: Workshop, request: ContainerRequest, prep
   const makeHostsFile = async (): Promise<string> => {
     const path = workshop.layout.hostsFile(pod.metadata.uid);
     const hosts = await hostsOf(pod, podIps, workshop.options);
-    // A write empties it for a moment, under the pod's running containers.
+    // A write empties it under the pod's running containers: for a moment, or on a full disk for good.
+    prepared.hosts ??= await readFile(path, 'utf8').catch(ignoreMissing);
     if (hosts !== prepared.hosts) await writeWithMode(path, hosts, 0o644);
     prepared.hosts = hosts;
     return path;

@@ -111,25 +111,29 @@ describe('while its source is silent, a pod from the checkpoint', () => {
     expect(node.story(/start/)).toEqual(['0 start app', '100 start app']);
   });
 
-  it.each(['prepare', 'containerConfig'])('loses no container that %s could not make again', async (method) => {
-    let isOffline = false;
-    const setup = (real) => ({
-      [method]: (...call) =>
-        isOffline ? Promise.reject(new PodwrightError('unavailable', 'no Secret')) : real[method](...call),
-    });
-    const node = await startNode(probed, { setup });
-    await node.wait(1);
-    isOffline = true;
-    await node.restart({ silent: true });
-    node.fail('live');
-    await node.wait(200);
-    expect(node.story()).toEqual(['0 start app']);
-    expect(node.readiness()).toEqual(['0 false', '0 true']);
-    isOffline = false;
-    node.report();
-    await node.wait(30);
-    expect(node.restartCounts().app).toBe(1);
-  });
+  it.each(['prepare', 'containerConfig', 'pullCredentials'])(
+    'loses no container that %s could not make again',
+    async (method) => {
+      let isOffline = false;
+      const setup = (real) => ({
+        [method]: (...call) =>
+          isOffline ? Promise.reject(new PodwrightError('unavailable', 'no Secret')) : real[method](...call),
+      });
+      const pulled = pod({ containers: [{ ...probed.spec.containers[0], imagePullPolicy: 'Always' }] });
+      const node = await startNode(pulled, { setup });
+      await node.wait(1);
+      isOffline = true;
+      await node.restart({ silent: true });
+      node.fail('live');
+      await node.wait(200);
+      expect(node.story()).toEqual(['0 start app']);
+      expect(node.readiness()).toEqual(['0 false', '0 true']);
+      isOffline = false;
+      node.report();
+      await node.wait(30);
+      expect(node.restartCounts().app).toBe(1);
+    },
+  );
 
   it('can complete', async () => {
     const node = await startNode(pod({ restartPolicy: 'Never' }), { programs: { app: exits(0, 10) } });

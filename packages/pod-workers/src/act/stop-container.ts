@@ -3,7 +3,7 @@ import { DEFAULT_GRACE_SECONDS, shouldRestart } from '@podwright/pod-model';
 import type { ActionOf } from '../plan/action';
 import { isWholePod } from '../plan/stopping';
 import { isLive, runOf } from '../record/record';
-import { failAs, subjectOf, type ActContext } from './context';
+import { callSetup, failAs, subjectOf, type ActContext } from './context';
 import { containerConfig } from './start-container';
 
 /** SIGTERM always comes first, and gets this long even when the grace period is spent. */
@@ -57,6 +57,11 @@ async function canRebuild(context: ActContext, name: string): Promise<boolean> {
     const { images } = around.runtime;
     const image = await images?.find(container.image ?? '', signal);
     if (images && !image) return false;
+    if (images && container.imagePullPolicy === 'Always') {
+      await callSetup(context, 'finding credentials', (setup, inner) =>
+        setup.pullCredentials(state.pod, container.image ?? '', inner),
+      );
+    }
     await containerConfig(context, container, (runOf(state.record, name)?.attempt ?? 0) + 1, image);
     return true;
   } catch {

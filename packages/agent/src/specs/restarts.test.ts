@@ -124,6 +124,24 @@ describe('a new image', () => {
   });
 });
 
+// The API server refuses every status in which a container has left a state that its pod's policy makes final.
+it.each([
+  ['Never', 'a new image', (node) => node.setImage('app', 'app:2')],
+  ['OnFailure', 'a new image', (node) => node.setImage('app', 'app:2')],
+  ['OnFailure', 'a probe', (node) => node.fail('live')],
+  ['OnFailure', 'a lost sandbox', (node) => node.memory.loseSandbox(pod().metadata.uid)],
+])(
+  'under %s never shows as terminated a container that exits 0 to be restarted for %s',
+  async (restartPolicy, _, act) => {
+    const containers = [container('app', { livenessProbe: probe('live') }), container('slow')];
+    const node = await startNode(pod({ restartPolicy, containers }), { programs: { slow: lingers(5) } });
+    await act(node);
+    await node.wait(35);
+    expect(node.container('app')).toMatchObject({ restartCount: 1, lastState: { terminated: { exitCode: 0 } } });
+    expect(node.changes((_, of) => 'terminated' in of('app').state)).toEqual(['0 false']);
+  },
+);
+
 describe('a lost sandbox', () => {
   const initContainers = [container('init'), sidecar('proxy')];
 

@@ -1,6 +1,13 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { ContainerFacts, Pod, PodFacts } from '@podwright/contracts';
-import { containerHash, containersOf, describePod, formatDuration, type PodContainer } from '@podwright/pod-model';
+import {
+  containerHash,
+  containersOf,
+  describePod,
+  formatDuration,
+  shouldRestart,
+  type PodContainer,
+} from '@podwright/pod-model';
 import type { Action } from '../plan/action';
 import { initializedCount, isDone } from '../plan/progress';
 import type { Holdup, Situation } from '../plan/situation';
@@ -23,11 +30,21 @@ export function factsOf(situation: Situation, asked: Pod, planned: Action[]): Om
       const { current, previous, resources } = containerRecord(record, name) ?? {};
       return {
         ...{ name, current, previous, started: current?.started, ready: current?.ready },
-        waiting: holdupOf(situation, subject, planned),
+        waiting: holdupOf(situation, subject, planned) ?? (mustNotShowExit(situation, subject) ? {} : undefined),
         allocated: isDeepStrictEqual(resources, wanted) ? undefined : resources,
       };
     }),
   };
+}
+
+/**
+ * The API server lets a container leave `terminated` only if its exit code calls for a restart, and refuses the whole
+ * status otherwise. So one that is restarted for why the agent stopped it goes straight to waiting.
+ */
+function mustNotShowExit(situation: Situation, subject: PodContainer): boolean {
+  const { pod, record } = situation;
+  const exit = runOf(record, subject.container.name)?.exit;
+  return !!exit && !record.termination && !isDone(situation, subject) && !shouldRestart(pod, subject, exit.code);
 }
 
 function holdupOf(situation: Situation, subject: PodContainer, planned: Action[]): Holdup | undefined {

@@ -53,10 +53,8 @@ export function createEventRecorder(options: EventRecorderOptions): EventRecorde
     const all = pods.get(uid) ?? new Map<string, Series>();
     const lastAt = clock.monotonic();
     const found = all.get(key);
-    const series: Series = {
-      lastAt,
-      byMessage: found && lastAt - found.lastAt < SERIES_MS ? found.byMessage : new Map(),
-    };
+    const series: Series =
+      found && lastAt - found.lastAt < SERIES_MS ? { ...found, lastAt } : { lastAt, byMessage: new Map() };
     pods.set(uid, all.set(key, series));
     return series;
   }

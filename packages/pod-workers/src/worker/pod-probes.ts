@@ -16,15 +16,16 @@ export function createPodProbes(around: Surroundings, state: WorkerState): PodPr
     around.log.error("a listener to a pod's probes failed", { error: messageOf(error) });
   let serial = 0;
 
-  function schedule({ onChange, ...subject }: PodProbeRequest): Probing {
+  function schedule(request: PodProbeRequest): Probing {
+    const { probes, ageMs, restored } = request;
     const instanceId = `pod/${state.pod.metadata.uid}/${++serial}`;
     const pass = (change: ResultChange): void => {
-      if (scheduled.has(handle)) contain(() => onChange(change), onError);
+      if (scheduled.has(handle)) contain(() => request.onChange(change), onError);
     };
     around.resultListeners.set(instanceId, (change) => queueMicrotask(() => pass(change)));
     const ports = containersOf(state.pod).flatMap(({ container }) => container.ports ?? []);
     const probing = around.prober.start({
-      ...subject,
+      ...{ probes, ageMs, restored },
       instanceId,
       target: probeTarget(around, state.record.sandbox, ports),
       onAttempt: (attempt) => reportAttempt(around, state.pod, undefined, attempt),

@@ -72,7 +72,7 @@ export function createWorker(around: Surroundings, assignment: Assignment): Work
     ...{ around, state, source, age, look },
     event: (details) => around.recordEvent(asked, details),
     save: () => save(state.record),
-    inTurn: (work) => (setupCalls = setupCalls.then(work, work)) as ReturnType<typeof work>,
+    inTurn: (work) => (setupCalls = setupCalls.then(work, work)),
   };
   const tasks = createTasks({
     clock: around.clock,

@@ -59,7 +59,9 @@ export function connect({ onTestFinished }, options = {}) {
     const id = await runtime.createContainer(sandboxId, config, signal);
     await runtime.startContainer(id, signal);
     return {
-      ...{ uid, id, sandboxId },
+      uid,
+      id,
+      sandboxId,
       observe: async () => (await runtime.list({ uid, signal }))[0],
       sh: async (line: string, more = {}) => (await runtime.exec(id, ['sh', '-c', line], { signal, ...more })).output,
       async log(more = {}) {

@@ -42,15 +42,31 @@ export function assemble(options: AgentOptions, wiring: Wiring, signal: AbortSig
   const setup = (wiring.setup ?? createPodSetup)({ ...shared, objects, volumeKinds });
   const results = createResultsCache({ log });
   const prober = createProber({
-    ...{ cache: results, clock, log, handlers: wiring.probeHandlers },
-    ...{ minPeriodMs: options.minProbePeriodMs, probeHosts: options.probeHosts },
+    cache: results,
+    clock,
+    log,
+    handlers: wiring.probeHandlers,
+    minPeriodMs: options.minProbePeriodMs,
+    probeHosts: options.probeHosts,
   });
   const status = createStatusManager({
-    ...{ clock, log, signal, sinks: wiring.statusSinks, hostIps: node.ips, readiness: policies.readiness },
+    clock,
+    log,
+    signal,
+    sinks: wiring.statusSinks,
+    hostIps: node.ips,
+    readiness: policies.readiness,
     state: checkpoints.section<PodStatus>('status-manager'),
   });
   const workers = createPodWorkers({
-    ...{ ...shared, setup, prober, results, status, policies, checkpoints, observe: policies.observe },
+    ...shared,
+    setup,
+    prober,
+    results,
+    status,
+    policies,
+    checkpoints,
+    observe: policies.observe,
     sources: wiring.sources.map(({ source }) => source.name),
     resetReadinessOnRestart: options.resetReadinessOnRestart,
   });
@@ -63,7 +79,9 @@ export function assemble(options: AgentOptions, wiring: Wiring, signal: AbortSig
     isGone: (uid) => workers.isGone(uid),
   };
   const host: Omit<PluginHost, 'state'> = {
-    ...{ ...shared, setup, pods },
+    ...shared,
+    setup,
+    pods,
     scheduleProbes: (uid, request) => workers.scheduleProbes(uid, request),
     restartContainers: (uid, request) => workers.restartContainers(uid, request),
     refreshStatus: (uid) => status.refresh(uid),

@@ -30,7 +30,10 @@ export function fakeHost() {
     node: { name: 'node-1', ips: [] },
     log: { ...silentLog, warn: (message) => warnings.push(message) },
     pods: { list: () => views, isGone: (uid) => gone.has(uid) },
-    ...{ clock, signal, runtime, setup },
+    clock,
+    signal,
+    runtime,
+    setup,
   };
 
   /** Puts a pod on the runtime, named as its UID, with one instance for each attempt. */

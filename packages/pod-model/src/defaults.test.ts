@@ -33,7 +33,10 @@ it.each([
 it('takes a zero in a probe as the default', () => {
   expect(appOf({ livenessProbe: { httpGet: { port: 80 }, periodSeconds: 0 } }).livenessProbe).toEqual({
     httpGet: { port: 80, path: '/', scheme: 'HTTP' },
-    ...{ timeoutSeconds: 1, periodSeconds: 10, successThreshold: 1, failureThreshold: 3 },
+    timeoutSeconds: 1,
+    periodSeconds: 10,
+    successThreshold: 1,
+    failureThreshold: 3,
   });
 });
 

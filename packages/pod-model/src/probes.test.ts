@@ -9,7 +9,9 @@ it('expands a command from literal variables alone, and gives times in milliseco
   ];
   expect(probeSettings({ exec: { command: ['$(A)', '$(B)', '$(C)'] }, initialDelaySeconds: 2 }, env)).toMatchObject({
     action: { exec: { command: ['a', '', '$(C)'] } },
-    ...{ initialDelayMs: 2000, periodMs: 10_000, timeoutMs: 1000 },
+    initialDelayMs: 2000,
+    periodMs: 10_000,
+    timeoutMs: 1000,
   });
 });
 

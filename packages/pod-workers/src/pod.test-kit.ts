@@ -4,16 +4,27 @@ import { container } from '@podwright/testing';
 export const NOW = Date.UTC(2030, 0, 1);
 
 export const sandbox = (fields = {}) => ({
-  ...{ id: 'box', attempt: 0, state: 'ready', createdAt: NOW },
-  ...{ ips: ['127.1.0.1'], hostNetwork: false, annotations: {} },
+  id: 'box',
+  attempt: 0,
+  state: 'ready',
+  createdAt: NOW,
+  ips: ['127.1.0.1'],
+  hostNetwork: false,
+  annotations: {},
   ...fields,
 });
 
 /** A running instance, as the runtime shows it. Its ID is its name and attempt, as in `app-0`. */
 export const instance = (name, fields = {}) => ({
   id: `${name}-${fields.attempt ?? 0}`,
-  ...{ sandboxId: 'box', name, attempt: 0, hash: containerHash(container(name)), image: 'app:1' },
-  ...{ state: 'running', createdAt: NOW, startedAt: NOW },
+  sandboxId: 'box',
+  name,
+  attempt: 0,
+  hash: containerHash(container(name)),
+  image: 'app:1',
+  state: 'running',
+  createdAt: NOW,
+  startedAt: NOW,
   ...fields,
 });
 
@@ -42,9 +53,16 @@ export function situationOf(pod, runs, { record: recordFields, ...fields } = {})
   const record = recordOf(pod, runs, recordFields);
   const instances = record.containers.flatMap(({ current }) => current ?? []);
   return {
-    ...{ pod, record, observed: { sandboxes: record.sandbox ? [record.sandbox] : [], instances } },
-    ...{ revision: 0, done: { prepared: 0 }, backoff: { initialMs: 10_000, maxMs: 300_000 } },
-    ...{ verdicts: new Map(), dismissed: false, age: 0, underWay: [] },
+    pod,
+    record,
+    observed: { sandboxes: record.sandbox ? [record.sandbox] : [], instances },
+    revision: 0,
+    done: { prepared: 0 },
+    backoff: { initialMs: 10_000, maxMs: 300_000 },
+    verdicts: new Map(),
+    dismissed: false,
+    age: 0,
+    underWay: [],
     ...fields,
   };
 }

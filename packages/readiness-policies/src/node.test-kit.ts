@@ -77,7 +77,12 @@ export async function startNode(
   const status = () => history.at(-1)!.status!;
 
   return {
-    ...{ clock, runtime, failing, events, history, status },
+    clock,
+    runtime,
+    failing,
+    events,
+    history,
+    status,
     attempts: (path: string) => attempts.filter((each) => each === path).length,
     condition: (type = 'Ready') => status().conditions!.find((each) => each.type === type)!,
     isReady: () => isConditionTrue(status(), 'Ready'),

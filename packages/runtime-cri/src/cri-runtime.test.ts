@@ -4,7 +4,11 @@ import { POD_LABELS, soon, startFake, temporaryFolder } from './fake-daemon.test
 import { criRuntime } from './index';
 
 const sandbox = {
-  ...{ attempt: 1, annotations: {}, hostPorts: [], sysctls: {}, security: { runAsGroup: 5 } },
+  attempt: 1,
+  annotations: {},
+  hostPorts: [],
+  sysctls: {},
+  security: { runAsGroup: 5 },
   pod: { name: 'web', namespace: 'shop', uid: 'u1' },
   labels: { app: 'web', 'io.kubernetes.pod.uid': 'forged', 'io.podwright.run': 'forged' },
   namespaces: { network: 'host', ipc: 'pod', pid: 'container' },
@@ -13,8 +17,20 @@ const sandbox = {
 async function requestFor(fields) {
   const fake = await startFake({ handlers: { CreateContainer: () => ({ containerId: 'c2' }) } });
   const config = {
-    ...{ sandbox, name: 'app', attempt: 2, hash: 'c0ffee', image: 'app:1', gracePeriodSeconds: 30 },
-    ...{ command: [], args: [], env: {}, mounts: [], resources: {}, security: {}, spec: {}, ...fields },
+    sandbox,
+    name: 'app',
+    attempt: 2,
+    hash: 'c0ffee',
+    image: 'app:1',
+    gracePeriodSeconds: 30,
+    command: [],
+    args: [],
+    env: {},
+    mounts: [],
+    resources: {},
+    security: {},
+    spec: {},
+    ...fields,
   };
   await fake.runtime.createContainer('s1', config, fake.signal);
   return fake.requestsOf('CreateContainer')[0];
@@ -44,14 +60,20 @@ describe('a new container', () => {
 
   it('gets its profiles, and the root user if it names a group alone', async () => {
     const security = {
-      ...{ runAsGroup: 5, privileged: true, maskedPaths: ['/proc/keys'], seLinuxOptions: { level: 's0:c1' } },
+      runAsGroup: 5,
+      privileged: true,
+      maskedPaths: ['/proc/keys'],
+      seLinuxOptions: { level: 's0:c1' },
       seccompProfile: { type: 'Localhost', localhostProfile: '/profiles/a.json' },
       appArmorProfile: { type: 'Localhost', localhostProfile: 'strict' },
     };
     const { config, sandboxConfig } = await requestFor({ security });
     expect(sandboxConfig.linux.securityContext.runAsGroup).toBeUndefined();
     expect(config.linux.securityContext).toMatchObject({
-      ...{ runAsUser: { value: 0 }, runAsGroup: { value: 5 }, privileged: true, maskedPaths: ['/proc/keys'] },
+      runAsUser: { value: 0 },
+      runAsGroup: { value: 5 },
+      privileged: true,
+      maskedPaths: ['/proc/keys'],
       namespaceOptions: { network: 'NODE', ipc: 'POD', pid: 'CONTAINER' },
       selinuxOptions: { level: 's0:c1' },
       seccomp: { profileType: 'Localhost', localhostRef: '/profiles/a.json' },

@@ -65,7 +65,14 @@ export async function startFake({ name = 'containerd', version = '1.6.20', strea
   const { runtime } = plugin;
   const { signal } = ended;
   return {
-    ...{ runtime, signal, clock, folder, sandbox, container, calls, subscribers },
+    runtime,
+    signal,
+    clock,
+    folder,
+    sandbox,
+    container,
+    calls,
+    subscribers,
     instance: async () => (await runtime.list({ uid: 'u1', signal }))[0].instances[0],
     requestsOf: (wanted) => calls.filter(({ method }) => method === wanted).map(({ request }) => request),
     exit: (fields) => Object.assign(container, { state: 'CONTAINER_EXITED', finishedAt: clock.now() * 1e6, ...fields }),

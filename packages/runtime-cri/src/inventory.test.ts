@@ -65,7 +65,11 @@ it('reads a container that the kubelet made', async () => {
     },
   });
   expect(await fake.instance()).toMatchObject({
-    ...{ name: 'app', attempt: 4, hash: '8e45cbd0', startedAt: 1_700_000_000_123, gracePeriodSeconds: 45 },
+    name: 'app',
+    attempt: 4,
+    hash: '8e45cbd0',
+    startedAt: 1_700_000_000_123,
+    gracePeriodSeconds: 45,
     imageId: 'docker.io/library/nginx@sha256:ab',
     terminationMessageFile: '/var/lib/kubelet/pods/u1/containers/app/9f',
   });

@@ -35,9 +35,16 @@ describe("a container's status", () => {
 
   it('is in wire form', () => {
     expect(appOf({ app: running() })).toStrictEqual({
-      ...{ name: 'app', image: 'app:1', imageID: '', containerID: 'cri://a1', resources: {} },
-      ...{ ready: true, started: true, restartCount: 0 },
-      ...{ state: { running: { startedAt: '2030-01-01T00:00:00Z' } }, lastState: {} },
+      name: 'app',
+      image: 'app:1',
+      imageID: '',
+      containerID: 'cri://a1',
+      resources: {},
+      ready: true,
+      started: true,
+      restartCount: 0,
+      state: { running: { startedAt: '2030-01-01T00:00:00Z' } },
+      lastState: {},
     });
   });
 
@@ -139,8 +146,11 @@ it("gives a pod on the host's network the node's address", () => {
 
 it('gives a rejected pod a reason and no containers', () => {
   expect(derive({}, { failure: { reason: 'OutOfcpu', message: 'no', rejected: true } })).toStrictEqual({
-    ...{ phase: 'Failed', reason: 'OutOfcpu', message: 'no' },
-    ...{ startTime: '2030-01-01T00:00:00Z', qosClass: 'BestEffort' },
+    phase: 'Failed',
+    reason: 'OutOfcpu',
+    message: 'no',
+    startTime: '2030-01-01T00:00:00Z',
+    qosClass: 'BestEffort',
   });
 });
 

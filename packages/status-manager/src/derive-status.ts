@@ -40,7 +40,10 @@ function admittedStatus(facts: PodFacts, { now, hostIps, earlier = [], readiness
   const context: ReadinessContext = {
     pod,
     containers: serving.map(({ role, status: { name, ready, started = false, state } }) => ({
-      ...{ name, ready, started, sidecar: role === 'sidecar' },
+      name,
+      ready,
+      started,
+      sidecar: role === 'sidecar',
       instanceId: state.running && facts.containers.find((container) => container.name === name)?.current?.id,
     })),
     sandboxId: sandbox?.state === 'ready' ? sandbox.id : undefined,

@@ -75,7 +75,11 @@ export function createEventRecorder(options: EventRecorderOptions): EventRecorde
       kind: 'Event',
       metadata: { name: seen.name, namespace },
       involvedObject: {
-        ...{ apiVersion: 'v1', kind: 'Pod', name, namespace, uid },
+        apiVersion: 'v1',
+        kind: 'Pod',
+        name,
+        namespace,
+        uid,
         ...(field && { fieldPath: `spec.${field}{${container}}` }),
       },
       type,

@@ -11,7 +11,11 @@ export const exited = (code, fields) => ({
 
 /** The facts of an initialized pod with a sandbox. `containers` is by name. */
 export const factsOf = (containers = {}, { pod: subject = pod(), ...fields } = {}) => ({
-  ...{ pod: subject, source: 'api', stage: 'active', startedAt: NOW, runtimeName: 'cri' },
+  pod: subject,
+  source: 'api',
+  stage: 'active',
+  startedAt: NOW,
+  runtimeName: 'cri',
   sandbox: { id: 'box', state: 'ready', ips: ['10.0.0.2'], hostNetwork: false },
   initialized: subject.spec.initContainers?.length ?? 0,
   containers: Object.entries(containers).map(([name, facts]) => ({ name, ...facts })),

@@ -48,7 +48,14 @@ interface Origin {
 export function createMemoryContainer({ id, sandboxId, config, clock, program = {}, onExit }: Origin): MemoryContainer {
   const { name, attempt, hash, image, imageId, gracePeriodSeconds } = config;
   const instance: Instance = {
-    ...{ id, sandboxId, name, attempt, hash, image, imageId, gracePeriodSeconds },
+    id,
+    sandboxId,
+    name,
+    attempt,
+    hash,
+    image,
+    imageId,
+    gracePeriodSeconds,
     state: 'created',
     createdAt: clock.now(),
   };

@@ -60,7 +60,10 @@ export function createWorld(luck: number) {
     addPod(drawn, name: string) {
       const uid = `${name}-${pods.size}`;
       const pod = {
-        ...{ uid, drawn, manifest: manifestOf(drawn, name, uid), exists: true },
+        uid,
+        drawn,
+        manifest: manifestOf(drawn, name, uid),
+        exists: true,
         /** Each instance that was created, with the probes and hooks that have passed and failed in it. */
         lives: [],
         /** The last status that each of the two sinks took. */

@@ -84,7 +84,15 @@ export async function startNode(pods, options = {}) {
   }
 
   const node = {
-    ...{ clock, now, note, memory, views, events, logs, activities, writes },
+    clock,
+    now,
+    note,
+    memory,
+    views,
+    events,
+    logs,
+    activities,
+    writes,
     wait: (seconds) => clock.advance(seconds * 1000),
     fail: (name) => failing.add(name),
     heal: (name) => failing.delete(name),

@@ -11,7 +11,9 @@ function start() {
   plugin.start(node.host);
   return {
     ...node,
-    ...{ plugin, podLogsDir, containerLogsDir },
+    plugin,
+    podLogsDir,
+    containerLogsDir,
     collect: () => node.round(1000),
     log: (uid, name = '0.log') => put(join(podLogsDir, `default_${uid}_${uid}/app`, name)),
     held: async () => (await node.runtime.list({ signal: node.host.signal })).map(({ pod }) => pod.uid).sort(),

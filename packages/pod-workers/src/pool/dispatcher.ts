@@ -70,7 +70,9 @@ export function createDispatcher(options: DispatcherOptions): (entry: Entry) => 
       options.onGone(entry);
     }
     return createWorker(isShown ? around : { ...around, status: UNSEEN, checkpoints: undefined, recordEvent() {} }, {
-      ...{ pod, rejection, source: entry.source ?? '' },
+      pod,
+      rejection,
+      source: entry.source ?? '',
       standing:
         entry.knownFrom === 'checkpoint' ? 'unconfirmed' : entry.adopted || pod.status?.startTime ? 'adopted' : 'new',
       onStopped: advanceNamesakes,

@@ -13,8 +13,11 @@ async function startWorkers({ clock = createManualClock(), memory = memoryRuntim
   const known = new Map();
   let subscriber;
   const workers = createPodWorkers({
-    ...{ clock, runtime: memory.runtime, setup: memorySetup().podSetup },
-    ...{ node: { name: 'node-1', ips: [] }, sources: ['api'] },
+    clock,
+    runtime: memory.runtime,
+    setup: memorySetup().podSetup,
+    node: { name: 'node-1', ips: [] },
+    sources: ['api'],
     results: { get: (id, kind) => known.get(`${id} ${kind}`), subscribe: (given) => ((subscriber = given), () => {}) },
     prober: {
       start: () => (calls.push('probe'), { drain: () => calls.push('drain'), stop: () => calls.push('stop') }),
@@ -32,8 +35,15 @@ async function startWorkers({ clock = createManualClock(), memory = memoryRuntim
     (...terms) => (act(...terms), clock.advance(0));
   const feed = workers.feed('api');
   return {
-    ...{ clock, memory, workers, reports, events, calls },
-    ...{ put: settling(feed.put), remove: settling(feed.remove), replace: settling(feed.replace) },
+    clock,
+    memory,
+    workers,
+    reports,
+    events,
+    calls,
+    put: settling(feed.put),
+    remove: settling(feed.remove),
+    replace: settling(feed.replace),
     app: () => reports.at(-1).containers[0],
     states: () => memory.containers().map(({ instance }) => instance.state),
     answer: settling((kind, result) => {
@@ -67,7 +77,9 @@ it('reports probe results, and replaces an instance that fails', async () => {
   expect(app()).toMatchObject({ started: true, ready: true });
   await answer('liveness', Result.Failure);
   expect(app()).toMatchObject({
-    ...{ started: false, ready: false, current: { attempt: 1 } },
+    started: false,
+    ready: false,
+    current: { attempt: 1 },
     previous: { exit: { message: 'Killed: its liveness probe GET / failed' } },
   });
 });

@@ -37,9 +37,16 @@ export interface PodWorkers extends Pick<PluginHost, 'scheduleProbes' | 'restart
 export function createPodWorkers(options: PodWorkersOptions): PodWorkers {
   const { sources, clock = systemClock, log = silentLog, observe = () => {}, recordEvent = () => {} } = options;
   const around: Surroundings = {
-    ...{ policies: {}, resetReadinessOnRestart: false, runtimeName: '', resultListeners: new Map() },
+    policies: {},
+    resetReadinessOnRestart: false,
+    runtimeName: '',
+    resultListeners: new Map(),
     ...options,
-    ...{ clock, log, observe, recordEvent, runtime: guardRuntime(options.runtime, clock, observe) },
+    clock,
+    log,
+    observe,
+    recordEvent,
+    runtime: guardRuntime(options.runtime, clock, observe),
   };
   const life = new AbortController();
   setMaxListeners(0, life.signal);

@@ -108,8 +108,14 @@ function runsOf(container: Container, status: ContainerStatus, { age, now }: Mom
     const startedAt = timeOf((running ?? terminated)?.startedAt);
     const run: Run = {
       id: instanceIdOf((running ? status : terminated)?.containerID ?? ''),
-      ...{ sandboxId: '', name: status.name, attempt, hash: containerHash(container) },
-      ...{ image: status.image, imageId: status.imageID, createdAt: startedAt ?? now, startedAt },
+      sandboxId: '',
+      name: status.name,
+      attempt,
+      hash: containerHash(container),
+      image: status.image,
+      imageId: status.imageID,
+      createdAt: startedAt ?? now,
+      startedAt,
       state: running ? 'running' : 'exited',
       seenAtAge: 0,
       streak: status.state.waiting?.reason === 'CrashLoopBackOff' ? status.restartCount : 0,

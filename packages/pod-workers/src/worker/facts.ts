@@ -29,7 +29,11 @@ export function factsOf(situation: Situation, asked: Pod, planned: Action[]): Om
       const { name, resources: wanted = {} } = subject.container;
       const { current, previous, resources } = containerRecord(record, name) ?? {};
       return {
-        ...{ name, current, previous, started: current?.started, ready: current?.ready },
+        name,
+        current,
+        previous,
+        started: current?.started,
+        ready: current?.ready,
         waiting: holdupOf(situation, subject, planned) ?? (mustNotShowExit(situation, subject) ? {} : undefined),
         allocated: isDeepStrictEqual(resources, wanted) ? undefined : resources,
       };

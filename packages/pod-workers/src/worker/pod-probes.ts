@@ -25,7 +25,9 @@ export function createPodProbes(around: Surroundings, state: WorkerState): PodPr
     around.resultListeners.set(instanceId, (change) => queueMicrotask(() => pass(change)));
     const ports = containersOf(state.pod).flatMap(({ container }) => container.ports ?? []);
     const probing = around.prober.start({
-      ...{ probes, ageMs, restored },
+      probes,
+      ageMs,
+      restored,
       instanceId,
       target: probeTarget(around, state.record.sandbox, ports),
       onAttempt: (attempt) => reportAttempt(around, state.pod, undefined, attempt),

@@ -62,14 +62,22 @@ export function createWorker(around: Surroundings, assignment: Assignment): Work
 
   const state: WorkerState = {
     ...revise(asked, restored, around.policies),
-    ...{ revision: 0, observed: { sandboxes: [], instances: [] }, verdicts: new Map(), dismissed: false, done: {} },
+    revision: 0,
+    observed: { sandboxes: [], instances: [] },
+    verdicts: new Map(),
+    dismissed: false,
+    done: {},
     unconfirmed: standing === 'unconfirmed' ? new Set() : undefined,
   };
   const look = createObserver(around, state, life.signal, see);
   const containerProbes = createContainerProbes(around, state, age, wake);
   const podProbes = createPodProbes(around, state);
   const shared: Omit<ActContext, 'signal' | 'hold'> = {
-    ...{ around, state, source, age, look },
+    around,
+    state,
+    source,
+    age,
+    look,
     event: (details) => around.recordEvent(asked, details),
     save: () => save(state.record),
     inTurn: (work) => (setupCalls = setupCalls.then(work, work)),

@@ -4,7 +4,7 @@ import { createConnection } from 'node:net';
 import { PassThrough, pipeline, Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { createServer } from 'node:tls';
-import { pingDocker } from '@podwright/runtime-docker';
+import { dockerRuntime } from '@podwright/runtime-docker';
 import { describe, expect, it } from 'vitest';
 import { eventually, IDLE, LAB, pki } from '../kit';
 import { connect } from './docker.test-kit';
@@ -114,7 +114,7 @@ describe.concurrent('the Docker runtime', () => {
     };
     writeFileSync(`${folder}/cert.pem`, pki('admin.crt'));
     writeFileSync(`${folder}/key.pem`, pki('admin.key'));
-    await expect(pingDocker({ env })).rejects.toThrow(/certificate/);
+    await expect(dockerRuntime({ env }).runtime.info(AbortSignal.timeout(20_000))).rejects.toThrow(/certificate/);
     writeFileSync(`${folder}/ca.pem`, pki('ca.crt'));
     expect(await (await connect(test, { env }).startPod()).sh('echo secure')).toBe('secure\n');
   });

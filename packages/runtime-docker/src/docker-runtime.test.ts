@@ -1,18 +1,17 @@
 import { describe, expect, it, vi } from 'vitest';
 import { fakeDaemon, ID, NEVER, POD, refuse, tempFolder } from './daemon.test-kit';
-import { dockerRuntime, pingDocker } from './index';
+import { dockerRuntime } from './index';
 
 const until = (check) => vi.waitUntil(check, { timeout: 20_000, interval: 2 });
 const EXITED = { Status: 'exited', Running: false, ExitCode: 137, OOMKilled: true, FinishedAt: '2030-01-01T00:00:09Z' };
 
 describe('reaching the daemon', () => {
   it('gives its version, or a coded error that names the socket when nobody answers', async () => {
-    const { endpoint, requests } = await fakeDaemon();
-    expect(await pingDocker({ endpoint, env: {}, timeoutMs: 20_000 })).toEqual({ endpoint, version: '20.10.24' });
-    expect(requests.map(({ url }) => url)).toEqual(['/_ping', '/v1.41/version']);
+    const { runtime, signal, requests } = await fakeDaemon();
+    expect(await runtime.info(signal)).toEqual({ name: 'docker', version: '20.10.24' });
+    expect(requests.slice(0, 2).map(({ url }) => url)).toEqual(['/_ping', '/v1.41/version']);
     const absent = { endpoint: `unix://${tempFolder()}/none.sock`, env: {} };
     const refusal = { code: 'unavailable', message: expect.stringContaining(absent.endpoint) };
-    await expect(pingDocker(absent)).rejects.toMatchObject(refusal);
     await expect(dockerRuntime(absent).runtime.info(new AbortController().signal)).rejects.toMatchObject(refusal);
   });
 

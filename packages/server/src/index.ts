@@ -1,5 +1,4 @@
 export { kubeletServer } from './kubelet-server';
-export { readContainerLog, type LogRequest } from './logs/read-container-log';
 export type {
   AccessRequest,
   AuthenticationOptions,

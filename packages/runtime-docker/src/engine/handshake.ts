@@ -3,7 +3,7 @@ import { Agent, get, type IncomingMessage } from 'node:http';
 import { connect } from 'node:net';
 import { json } from 'node:stream/consumers';
 import { inspect } from 'node:util';
-import { PodwrightError, systemClock, withDeadline } from '@podwright/contracts';
+import { PodwrightError } from '@podwright/contracts';
 import type { DockerOptions } from '../options';
 import { findEndpoint, type Endpoint } from './endpoint';
 import { toCodedError } from './errors';
@@ -28,24 +28,7 @@ export interface Handshake {
   apiVersion: string;
 }
 
-/**
- * Resolves if a Docker that Podwright can use answers, and otherwise rejects, saying why and what to do. It does not
- * load `dockerode`.
- */
-export async function pingDocker(
-  options: Pick<DockerOptions, 'endpoint' | 'env'> & { timeoutMs?: number; signal?: AbortSignal } = {},
-): Promise<{ endpoint: string; version: string }> {
-  const deadline = {
-    clock: systemClock,
-    ms: options.timeoutMs ?? 5000,
-    signal: options.signal,
-    what: "Docker's answer",
-  };
-  const { url, agent, version } = await withDeadline(deadline, (signal) => shakeHands(options, signal));
-  agent.destroy();
-  return { endpoint: url, version };
-}
-
+/** Rejects, saying why and what to do, unless a Docker that Podwright can use answers. */
 export async function shakeHands(
   { endpoint, env = process.env }: DockerOptions,
   signal: AbortSignal,

@@ -9,13 +9,18 @@ const SHARED = ['contracts', 'pod-model'];
 /** Lets the source under `folder` import these siblings and no others. */
 function boundary(folder, siblings, why) {
   const patterns = [
-    { group: ['@podwright/*', ...siblings.map((name) => `!@podwright/${name}`)], message: why },
+    { regex: `^@podwright/(?!(${siblings.join('|')})(/|$))`, message: why },
     { regex: '^\\.\\./.*/src(/|$)', message: 'Import a package by its name: its files are its own, and may move.' },
   ];
+  // The rule for imports does not see `import()`, and a selector's pattern cannot hold a slash.
+  const lazy = patterns.map(({ regex, message }) => ({
+    selector: `ImportExpression[source.value=/${regex.replaceAll('/', '\\x2f')}/]`,
+    message,
+  }));
   return {
     files: [`packages/${folder}/src/**`],
     ignores: TESTS,
-    rules: { 'no-restricted-imports': ['error', { patterns }] },
+    rules: { 'no-restricted-imports': ['error', { patterns }], 'no-restricted-syntax': ['error', ...lazy] },
   };
 }
 
@@ -52,5 +57,5 @@ export default defineConfig(
     [...SHARED, 'results-cache', 'prober', 'status-manager', 'pod-workers', 'pod-setup'],
     'The agent wires the core subsystems. Backends, sources and sinks reach it as plugins.',
   ),
-  boundary('cli', ['*'], 'The command may import any package.'),
+  boundary('cli', ['.+'], 'The command may import any package.'),
 );

@@ -1,0 +1,6 @@
+// Does what the contract suite asks of a container. Its argument is a `ContractProgram`.
+import { parentPort } from 'node:worker_threads';
+
+const { onTerm, exit } = JSON.parse(process.argv[2] ?? '{}');
+parentPort?.on('message', () => onTerm === 'ignore' || process.exit(onTerm ?? 143));
+if (exit) setTimeout(() => process.exit(exit.code), exit.afterMs);

@@ -89,6 +89,11 @@ export function onPublished(world: World, pod, status, before) {
   for (const now of containerStatusesOf(status)) {
     const then = containerStatusesOf(before).find(({ name }) => name === now.name);
     world.expect(forgetful || now.restartCount >= (then?.restartCount ?? 0), 'restart counts never fall');
+    const { restartPolicy } = pod.drawn;
+    const code = then?.state.terminated?.exitCode;
+    const isFinal =
+      isRegular(now.name) && (restartPolicy === 'Never' ? code >= 0 : restartPolicy === 'OnFailure' && code === 0);
+    world.expect(!isFinal || now.state.terminated || forgetful, 'the API server would take the status');
     for (const { terminated } of [now.state, now.lastState]) {
       const life = world.lifeOf(pod.uid, instanceIdOf(terminated?.containerID ?? ''));
       const isExplained =

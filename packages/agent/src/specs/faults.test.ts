@@ -118,3 +118,19 @@ it('waits for a runtime that is not up yet, and warns once', async () => {
   expect(node.isReady()).toBe(true);
   expect(node.logs).toMatchObject([{ level: 'warn', error: 'no socket' }]);
 });
+
+it('spares a container that it could not make again, until the pod has been prepared', async () => {
+  let isBroken = false;
+  const setup = (real) => ({
+    prepare: (...call) => (isBroken ? Promise.reject(new Error('no such volume')) : real.prepare(...call)),
+  });
+  const node = await startNode(pod({ containers: [container('app', { livenessProbe: probe('live') })] }), { setup });
+  isBroken = true;
+  await node.restart();
+  node.fail('live');
+  await node.wait(120);
+  expect(node.story(/term/)).toEqual([]);
+  isBroken = false;
+  await node.wait(60);
+  expect(node.restartCounts().app).toBeGreaterThan(0);
+});

@@ -158,3 +158,26 @@ describe('a termination message', () => {
     expect(node.container('app').state.terminated.exitCode).toBe(3);
   });
 });
+
+it('does not put the SIGKILL off when the grace is cut in its last two seconds', async () => {
+  const node = await startNode(pod(), stubborn);
+  await node.delete();
+  await node.wait(29);
+  await node.delete(0);
+  await node.wait(5);
+  expect(node.story().slice(1)).toEqual(['0 term app', '30 exit app 137']);
+});
+
+it('never leaves terminated under Never when a deletion meets a restart for a new image', async () => {
+  const runtime = (real, clock) => ({
+    createContainer: (...call) => sleep(clock, 500).then(() => real.createContainer(...call)),
+  });
+  const node = await startNode(pod({ restartPolicy: 'Never' }), { runtime, programs: { app: lingers(1) } });
+  await node.wait(1);
+  await node.setImage('app', 'app:2');
+  await node.wait(1.25);
+  await node.delete();
+  await node.wait(10);
+  const states = node.changes((_, container) => Object.keys(container('app').state)[0]);
+  expect(states.filter((line) => line.endsWith('terminated'))).toEqual([states.at(-1)]);
+});

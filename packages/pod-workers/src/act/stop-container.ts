@@ -1,13 +1,11 @@
 import { withDeadline, type StopCause } from '@podwright/contracts';
 import { DEFAULT_GRACE_SECONDS, shouldRestart } from '@podwright/pod-model';
 import type { ActionOf } from '../plan/action';
-import { isWholePod } from '../plan/stopping';
+import { isWholePod, LEAST_GRACE_MS } from '../plan/stopping';
 import { isLive, runOf } from '../record/record';
 import { callSetup, failAs, subjectOf, type ActContext } from './context';
 import { containerConfig } from './start-container';
 
-/** SIGTERM always comes first, and gets this long even when the grace period is spent. */
-const LEAST_GRACE_MS = 2000;
 /** How long a stop waits for sinks to learn that the pod is no longer ready. */
 const WITHDRAWAL_WAIT_MS = 2000;
 
@@ -16,8 +14,9 @@ export async function condemn(context: ActContext, { container, id, cause }: Act
   if (!isWholePod(cause)) {
     // A probe also fails because its container has just exited, and that exit must keep its own meaning.
     await context.look();
-    if (state.unconfirmed && !(await canRebuild(context, container))) {
-      around.log.warn('a container is spared: it could not be made again until its source answers', { container, id });
+    const isInDoubt = state.unconfirmed !== undefined || state.done.prepared === undefined;
+    if (isInDoubt && !(await canRebuild(context, container))) {
+      around.log.warn('a container is spared: it could not be made again now', { container, id });
       state.verdicts.delete(id);
       return;
     }

@@ -5,6 +5,9 @@ import type { Action } from './action';
 import { planPostStart, planStart, planStop } from './container';
 import type { Situation } from './situation';
 
+/** SIGTERM always comes first, and gets this long even when the grace period is spent. */
+export const LEAST_GRACE_MS = 2000;
+
 /** The one way that a pod ends: containers, then the sandbox, then its volumes, and the rest once it is dismissed. */
 export function planTermination(situation: Situation): Action[] {
   const { record, observed, done, dismissed } = situation;

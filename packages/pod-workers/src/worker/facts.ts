@@ -48,7 +48,7 @@ export function factsOf(situation: Situation, asked: Pod, planned: Action[]): Om
 function mustNotShowExit(situation: Situation, subject: PodContainer): boolean {
   const { pod, record } = situation;
   const exit = runOf(record, subject.container.name)?.exit;
-  return !!exit && !record.termination && !isDone(situation, subject) && !shouldRestart(pod, subject, exit.code);
+  return !!exit && !isDone(situation, subject) && !shouldRestart(pod, subject, exit.code);
 }
 
 function holdupOf(situation: Situation, subject: PodContainer, planned: Action[]): Holdup | undefined {

@@ -2,6 +2,7 @@ import type { Backoff, Container, Pod } from '@podwright/contracts';
 import { containersOf, DEFAULT_GRACE_SECONDS } from '@podwright/pod-model';
 import type { PodPolicies } from '../options';
 import type { WorkerState } from '../plan/situation';
+import { LEAST_GRACE_MS } from '../plan/stopping';
 import { containerRecord, type PodRecord, type Termination } from '../record/record';
 import { newContainer } from '../record/restore';
 
@@ -45,5 +46,8 @@ export function terminated(
   const deadlineAge = age + Math.max(0, Math.min(own, limitSeconds)) * 1000;
   const begun = record.termination;
   if (!begun) return { sinceAge: age, deadlineAge, failure };
-  return deadlineAge < begun.deadlineAge && !begun.stopped ? { ...begun, deadlineAge } : begun;
+  // A new deadline signals again, which so close to the old one would put the SIGKILL off.
+  return Math.max(deadlineAge, age + LEAST_GRACE_MS) < begun.deadlineAge && !begun.stopped
+    ? { ...begun, deadlineAge }
+    : begun;
 }

@@ -116,6 +116,60 @@ describe("the Engine's status codes", () => {
   });
 });
 
+describe('an error inside the 200 of a wait', () => {
+  it('fails a removal', async () => {
+    const { runtime, signal, routes } = await fakeDaemon();
+    routes['DELETE /containers/ID'] = refuse(409, 'removal of container is already in progress');
+    routes['POST /containers/ID/wait'] = { StatusCode: 0, Error: { Message: 'device or resource busy' } };
+    await expect(runtime.removeContainer(ID, signal)).rejects.toThrow('resource busy');
+  });
+
+  it('fails a stop only if the container has not exited', async () => {
+    const { runtime, signal, routes } = await fakeDaemon();
+    routes['POST /containers/ID/kill'] = {};
+    routes['POST /containers/ID/wait'] = { StatusCode: -1, Error: { Message: 'context canceled' } };
+    await expect(runtime.stopContainer(ID, { graceMs: 1000, signal })).rejects.toThrow('context canceled');
+    routes['POST /containers/ID/wait'] = { StatusCode: 127, Error: { Message: 'no such file' } };
+    await runtime.stopContainer(ID, { graceMs: 1000, signal });
+  });
+});
+
+describe('a SIGKILL under a memory limit', () => {
+  async function limited() {
+    const daemon = await fakeDaemon();
+    daemon.routes['GET /containers/ID/json'].HostConfig = { Memory: 2 ** 26 };
+    const FinishedAt = new Date(daemon.clock.now()).toISOString();
+    return { ...daemon, die: () => Object.assign(daemon.state, EXITED, { OOMKilled: false, FinishedAt }) };
+  }
+
+  it('is first shown with an OOM mark that came after the exit', async () => {
+    const { runtime, signal, state, clock, sent, die } = await limited();
+    die();
+    const listing = runtime.list({ signal });
+    await until(() => sent('GET /containers/ID/json').length);
+    state.OOMKilled = true;
+    await until(async () => (await clock.advance(10), sent('GET /containers/ID/json').length === 2));
+    expect((await listing)[0].instances[0].exit.reason).toBe('OOMKilled');
+  });
+
+  it('is shown at once if the agent sent it', async () => {
+    const { runtime, signal, routes, die } = await limited();
+    routes['POST /containers/ID/kill'] = (response) => (die(), response.writeHead(204).end());
+    routes['POST /containers/ID/wait'] = { StatusCode: 137 };
+    await runtime.stopContainer(ID, { graceMs: 0, signal });
+    expect((await runtime.list({ signal }))[0].instances[0].exit).toEqual({
+      code: 137,
+      finishedAt: expect.any(Number),
+    });
+  });
+});
+
+it("leaves Ctrl-P to an exec's shell", async () => {
+  const { runtime, signal, sent } = await fakeDaemon();
+  await expect(runtime.streams.exec(ID, ['sh'], { tty: true }, signal)).rejects.toThrow('no such thing');
+  expect(JSON.parse(sent('POST /containers/ID/exec')[0].body).DetachKeys).toMatch(/^ctrl-\^,/);
+});
+
 describe('stopping', () => {
   it("sends the image's stop signal once, and SIGKILL when the shortest grace ends", async () => {
     const { runtime, signal, routes, sent, clock } = await fakeDaemon();

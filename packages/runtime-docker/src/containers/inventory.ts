@@ -1,8 +1,9 @@
-import { PodwrightError, type ObservedPod } from '@podwright/contracts';
+import { PodwrightError, sleep, type ObservedPod } from '@podwright/contracts';
+import type { ContainerInspectInfo } from 'dockerode';
 import type { Engine } from '../engine/engine';
 import { ignoring } from '../engine/errors';
 import { madeBy, OWNER, POD_UID, SANDBOX } from './labels';
-import { observe, type Known } from './observe';
+import { observe, oomMarkDueInMs, type Known } from './observe';
 
 const INSPECTIONS_AT_ONCE = 6;
 
@@ -20,10 +21,21 @@ export interface Inventory {
   pods(uid: string | undefined, signal: AbortSignal): Promise<ObservedPod[]>;
   /** The container has changed, or with no ID any may have. Docker's listing can lag behind a call or an event. */
   invalidate(id?: string): void;
+  /** Says that the agent is killing this container, so that its SIGKILL needs no explaining. */
+  expectKill(id: string): void;
 }
 
 export function createInventory(engine: Engine, owner: string): Inventory {
   const slots = new Map<string, { known?: Known }>();
+  const killed = new Set<string>();
+
+  async function fetchDetails(id: string, signal: AbortSignal): Promise<ContainerInspectInfo> {
+    const ask = (): Promise<ContainerInspectInfo> =>
+      engine.call(signal, (docker, abortSignal) => docker.getContainer(id).inspect({ abortSignal }));
+    const details = await ask();
+    const waitMs = killed.has(id) ? 0 : oomMarkDueInMs(details, engine.clock.now());
+    return waitMs > 0 ? sleep(engine.clock, waitMs, signal).then(ask) : details;
+  }
 
   async function inspect(id: string, signal: AbortSignal): Promise<Known> {
     const notFound = (): Error => new PodwrightError('not-found', `No such container: ${JSON.stringify(id)}`);
@@ -33,9 +45,7 @@ export function createInventory(engine: Engine, owner: string): Inventory {
     const slot: { known?: Known } = {};
     slots.set(id, slot);
     try {
-      const details = await engine.call(signal, (docker, abortSignal) =>
-        docker.getContainer(id).inspect({ abortSignal }),
-      );
+      const details = await fetchDetails(id, signal);
       if (madeBy(details.Name, details.Config.Labels) !== owner) throw notFound();
       return (slot.known = observe(details));
     } catch (error) {
@@ -75,10 +85,12 @@ export function createInventory(engine: Engine, owner: string): Inventory {
       if (uid === undefined) {
         const present = new Set(found.map(({ id }) => id));
         for (const id of slots.keys()) if (!present.has(id)) slots.delete(id);
+        for (const id of killed) if (!present.has(id)) killed.delete(id);
       }
       return groupByPod(found);
     },
     invalidate: (id) => (id === undefined ? slots.clear() : slots.delete(id)),
+    expectKill: (id) => void killed.add(id),
   };
 }
 

@@ -44,6 +44,7 @@ export function createLifecycle(engine: Engine, inventory: Inventory): Lifecycle
       );
       if (exited) return;
     }
+    inventory.expectKill(id);
     await send(id, 'SIGKILL', signal);
     await waitUntil(engine, id, 'not-running', signal);
   }
@@ -83,13 +84,23 @@ function unlessStarted(error: { statusCode?: number } & Error): void {
   if (error.statusCode !== 304) throw error;
 }
 
-function waitUntil(
+interface WaitAnswer {
+  StatusCode: number;
+  Error?: { Message?: string } | null;
+}
+
+async function waitUntil(
   engine: Engine,
   id: string,
   condition: 'not-running' | 'removed',
   signal: AbortSignal,
-): Promise<object> {
-  return requestJson(engine, { method: 'POST', path: `/containers/${id}/wait`, query: { condition } }, signal);
+): Promise<WaitAnswer> {
+  const request = { method: 'POST', path: `/containers/${id}/wait`, query: { condition } } as const;
+  const answer = await requestJson<WaitAnswer>(engine, request, signal);
+  // The 200 goes out before the wait. An error beside a real exit code is only what the container once failed with.
+  const failure = (condition === 'removed' || answer.StatusCode < 0) && answer.Error?.Message;
+  if (failure) throw new PodwrightError('operation-failed', `Container ${id} is still there: ${failure}`);
+  return answer;
 }
 
 /** Kills and removes it, with the anonymous volumes of its image. The caller has checked whose it is. */

@@ -19,6 +19,9 @@ export interface Known {
 
 type Recorded<Kind> = Extract<PodRecord, { kind: Kind }>;
 
+const KILLED = 137;
+const OOM_LAG_MS = 100;
+
 export function observe(details: ContainerInspectInfo): Known {
   const { Id, State, Config } = details;
   const record = recordOf(Config.Labels);
@@ -79,6 +82,12 @@ function exitOf(state: ContainerInspectInfo['State'], createdAt: number): Exit |
   }
   if (finishedAt === undefined) return undefined;
   return { code: state.ExitCode, finishedAt, ...(state.OOMKilled && { reason: 'OOMKilled' }) };
+}
+
+/** How much longer an exit may yet be marked as an OOM kill, whose notice takes another way to Docker than the exit. */
+export function oomMarkDueInMs({ State, HostConfig }: ContainerInspectInfo, now: number): number {
+  if (State.Running || State.ExitCode !== KILLED || State.OOMKilled || !HostConfig.Memory) return 0;
+  return Math.min(OOM_LAG_MS, Date.parse(State.FinishedAt) + OOM_LAG_MS - now);
 }
 
 /** Docker writes "never" as the year 1. */

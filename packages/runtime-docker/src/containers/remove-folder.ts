@@ -32,12 +32,8 @@ export async function removeFolder(
     const id = await pause.use(() => lifecycle.create(identifyTool(inventory.owner, 'remove'), spec, signal), signal);
     try {
       const query = { path: '/parent' };
-      await buffer(
-        await engine.open(
-          { method: 'PUT', path: `/containers/${id}/archive`, query, body: tarOfEmptyFile(name) },
-          signal,
-        ),
-      );
+      const request = { method: 'PUT', path: `/containers/${id}/archive`, query, body: tarOfEmptyFile(name) } as const;
+      await buffer(await engine.open(request, signal));
     } finally {
       await lifecycle.remove(id, signal);
     }
@@ -58,17 +54,13 @@ async function refuseIfMounted(folder: string): Promise<void> {
 /** One header and the two empty blocks that end an archive. */
 function tarOfEmptyFile(name: string): Buffer {
   const tar = Buffer.alloc(3 * BLOCK);
-  const field = (offset: number, digits: number, value: number): number =>
-    tar.write(value.toString(8).padStart(digits, '0'), offset);
+  const field = (offset: number, value: number): number => tar.write(value.toString(8).padStart(7, '0'), offset);
   tar.write(name);
-  field(100, 7, 0o600);
+  field(100, 0o600);
   tar.write('0', 156);
   // The checksum counts its own field as spaces.
   tar.fill(' ', 148, 156);
-  field(
-    148,
-    7,
-    tar.reduce((sum, byte) => sum + byte, 0),
-  );
+  const checksum = tar.reduce((sum, byte) => sum + byte, 0);
+  field(148, checksum);
   return tar;
 }

@@ -5,7 +5,7 @@ export interface Frame {
   data: Buffer;
 }
 
-type Chunks = AsyncIterable<Buffer> | Iterable<Buffer>;
+export type Chunks = AsyncIterable<Buffer> | Iterable<Buffer>;
 
 const HEADER_BYTES = 8;
 const LARGEST_FRAME = 4 * 2 ** 20;

@@ -1,7 +1,5 @@
 import { PodwrightError, type LogEntry } from '@podwright/contracts';
-import { demultiplex, type Frame } from './frames';
-
-type Chunks = AsyncIterable<Buffer> | Iterable<Buffer>;
+import { demultiplex, type Chunks, type Frame } from './frames';
 
 const STAMP = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{9}Z /;
 const STAMP_BYTES = 31;

@@ -25,6 +25,9 @@ const KILL_MARKED = `for p in /proc/[0-9]*; do
   done <"$p/environ"
 done 2>/dev/null`;
 
+// Docker's escape from a terminal cannot be turned off, and its default would hold back a shell's Ctrl-P.
+const DETACH_KEYS = 'ctrl-^,ctrl-_,ctrl-^,ctrl-_,ctrl-@';
+
 export async function createProcess(
   parts: Parts,
   { id, command, stdin = false, tty = false }: { id: string; command: string[]; stdin?: boolean; tty?: boolean },
@@ -33,7 +36,8 @@ export async function createProcess(
   const { engine, inventory, reach } = parts;
   await inventory.get(id, signal);
   const mark = `PODWRIGHT_EXEC=${randomUUID()}`;
-  const body = { Cmd: command, Env: [mark], Tty: tty, AttachStdin: stdin, AttachStdout: true, AttachStderr: true };
+  const attached = { AttachStdin: stdin, AttachStdout: true, AttachStderr: true };
+  const body = { Cmd: command, Env: [mark], Tty: tty, DetachKeys: DETACH_KEYS, ...attached };
   const { Id } = await requestJson<{ Id: string }>(
     engine,
     { method: 'POST', path: `/containers/${id}/exec`, body },

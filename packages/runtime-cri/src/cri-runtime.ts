@@ -10,13 +10,14 @@ import {
   type RuntimeInfo,
 } from '@podwright/contracts';
 import { watch } from './events/watch';
-import { createStreams, exec } from './exec';
+import { exec } from './exec';
 import { createImages } from './images';
 import { createInventory } from './inventory';
 import { createLifecycle } from './lifecycle';
 import { listPods } from './list';
 import { readLogs } from './logs/read';
 import { claimForRun } from './run-scope';
+import { createStreams } from './streams';
 import { createClient, type CriClient } from './wire/client';
 import { DEFAULT_ENDPOINT, socketOf } from './wire/endpoint';
 
@@ -69,7 +70,7 @@ export function criRuntime(options: CriRuntimeOptions = {}): Plugin & { runtime:
     ...createLifecycle(context, logLinkDirectory),
     exec: (containerId, cmd, execOptions) => exec(context, { containerId, cmd, ...execOptions }),
     images: createImages(client),
-    streams: createStreams(context),
+    streams: createStreams(client),
     logs: (id, logOptions) => readLogs(context, id, logOptions),
     async reopenLog(containerId, signal) {
       await client.call('ReopenContainerLog', { containerId }, signal);

@@ -1,4 +1,4 @@
-import { PodwrightError, withDeadline, type ExecResult, type ProxiedStreams } from '@podwright/contracts';
+import { withDeadline, type ExecResult } from '@podwright/contracts';
 import type { Context } from './context';
 
 const MAX_OUTPUT_BYTES = 64 * 1024;
@@ -17,23 +17,4 @@ export async function exec(
   };
   if (timeoutMs === undefined) return run(signal);
   return withDeadline({ clock, ms: timeoutMs, signal, what: 'The command' }, run);
-}
-
-export function createStreams({ client }: Context): ProxiedStreams {
-  async function urlOf(reply: Promise<{ url: string }>): Promise<URL> {
-    const { url } = await reply;
-    if (URL.canParse(url)) return new URL(url);
-    const fix = 'Configure its streaming server with an address.';
-    throw new PodwrightError('operation-failed', `The runtime gave no absolute URL to stream from. ${fix}`);
-  }
-
-  return {
-    kind: 'proxied',
-    // A terminal has one output, and the runtime refuses a request for two.
-    exec: (containerId, cmd, request, signal) =>
-      urlOf(client.call('Exec', { containerId, cmd, ...request, stderr: request.stderr && !request.tty }, signal)),
-    attach: (containerId, request, signal) =>
-      urlOf(client.call('Attach', { containerId, ...request, stderr: request.stderr && !request.tty }, signal)),
-    portForward: (podSandboxId, port, signal) => urlOf(client.call('PortForward', { podSandboxId, port }, signal)),
-  };
 }

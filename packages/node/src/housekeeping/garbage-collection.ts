@@ -64,18 +64,12 @@ async function removeFromRuntime(
   observed: ObservedPod,
   signal: AbortSignal,
 ): Promise<void> {
-  const steps = [
-    ...observed.instances.map(
-      ({ id }) =>
-        () =>
-          runtime.removeContainer(id, signal),
-    ),
-    ...observed.sandboxes.flatMap(({ id }) => [
-      () => runtime.stopSandbox(id, signal),
-      () => runtime.removeSandbox(id, signal),
-    ]),
-  ];
-  for (const step of steps) {
-    if (pods.isGone(observed.pod.uid)) await step();
+  const isStillGone = (): boolean => pods.isGone(observed.pod.uid);
+  for (const { id } of observed.instances) {
+    if (isStillGone()) await runtime.removeContainer(id, signal);
+  }
+  for (const { id } of observed.sandboxes) {
+    if (isStillGone()) await runtime.stopSandbox(id, signal);
+    if (isStillGone()) await runtime.removeSandbox(id, signal);
   }
 }

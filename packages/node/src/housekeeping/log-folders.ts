@@ -1,6 +1,6 @@
+import { existsSync } from 'node:fs';
 import { readlink, rm } from 'node:fs/promises';
 import { dirname, join, resolve, sep } from 'node:path';
-import { existsSync } from 'node:fs';
 import type { Instance } from '@podwright/contracts';
 import { namesIn } from '../optional-files';
 

@@ -2,7 +2,7 @@ import type { Quantity, RegistryCredentials } from '@podwright/contracts';
 
 /** Pod and QoS cgroups, as the kubelet makes them with `cgroupsPerQOS`. It takes root. */
 export interface CgroupOptions {
-  /** It must be the runtime's. Defaults to `cgroupfs`. */
+  /** For a runtime that does not say which it uses. Defaults to `cgroupfs`. */
   driver?: 'cgroupfs' | 'systemd';
   /** The cgroup that `kubepods` goes under. Defaults to `/`. */
   root?: string;

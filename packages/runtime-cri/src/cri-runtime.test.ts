@@ -155,3 +155,26 @@ describe('errors', () => {
     expect(() => criRuntime({ endpoint })).toThrow(/is not a Unix socket/);
   });
 });
+
+describe('the cgroup driver', () => {
+  async function driverWith(handlers) {
+    const { runtime, signal } = await startFake({ handlers });
+    return runtime.cgroupDriver(signal);
+  }
+  const failing = (code, details) => ({ RuntimeConfig: () => Promise.reject({ code, details }) });
+
+  it.each([
+    // Zero is left off the wire.
+    [{ linux: {} }, 'systemd'],
+    [{ linux: { cgroupDriver: 'CGROUPFS' } }, 'cgroupfs'],
+    [{}, undefined],
+  ])('of %j is %s', async (answer, expected) => {
+    expect(await driverWith({ RuntimeConfig: () => answer })).toBe(expected);
+  });
+
+  it('is unknown without the call, but not when the daemon is away', async () => {
+    expect(await driverWith({})).toBeUndefined();
+    expect(await driverWith(failing(status.UNKNOWN, 'not implemented'))).toBeUndefined();
+    await expect(driverWith(failing(status.UNAVAILABLE, 'away'))).rejects.toMatchObject({ code: 'unavailable' });
+  });
+});

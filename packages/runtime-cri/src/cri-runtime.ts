@@ -1,14 +1,13 @@
 import {
   messageOf,
-  PodwrightError,
   systemClock,
   withDeadline,
   type Clock,
   type Plugin,
   type RunScope,
   type Runtime,
-  type RuntimeInfo,
 } from '@podwright/contracts';
+import { askCgroupDriver, describe } from './describe';
 import { watch } from './events/watch';
 import { exec } from './exec';
 import { createImages } from './images';
@@ -18,7 +17,7 @@ import { listPods } from './list';
 import { readLogs } from './logs/read';
 import { claimForRun } from './run-scope';
 import { createStreams } from './streams';
-import { createClient, type CriClient } from './wire/client';
+import { createClient } from './wire/client';
 import { DEFAULT_ENDPOINT, socketOf } from './wire/endpoint';
 
 export interface CriRuntimeOptions {
@@ -31,20 +30,6 @@ export interface CriRuntimeOptions {
 }
 
 const CLAIM_TIMEOUT_MS = 120_000;
-
-async function describe(client: CriClient, signal: AbortSignal): Promise<RuntimeInfo> {
-  const [{ runtimeName: name, runtimeVersion: version }, { status }] = await Promise.all([
-    client.call('Version', {}, signal),
-    client.call('Status', {}, signal),
-  ]);
-  const problemWith = (type: string): string | undefined => {
-    const condition = status?.conditions.find((each) => each.type === type);
-    return condition?.status ? undefined : condition?.message || condition?.reason || `it does not report ${type}`;
-  };
-  const problem = problemWith('RuntimeReady');
-  if (problem) throw new PodwrightError('unavailable', `${name} is not ready: ${problem}`);
-  return { name, version, networkProblem: problemWith('NetworkReady') };
-}
 
 /** Runs pods on containerd, or on any other runtime that serves CRI v1. It connects on first use. */
 export function criRuntime(options: CriRuntimeOptions = {}): Plugin & { runtime: Runtime } {
@@ -65,6 +50,7 @@ export function criRuntime(options: CriRuntimeOptions = {}): Plugin & { runtime:
       outlivesAgent: true,
     },
     info: (signal) => describe(client, signal),
+    cgroupDriver: (signal) => askCgroupDriver(client, signal),
     list: (listOptions) => listPods(context, listOptions),
     watch: (onChange, signal) => void watch(context, onChange, signal),
     ...createLifecycle(context, logLinkDirectory),

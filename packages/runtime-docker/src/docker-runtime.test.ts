@@ -37,6 +37,16 @@ describe('reaching the daemon', () => {
     await expect(listing).rejects.toThrow('enough');
   });
 
+  it.each([
+    ['systemd', 'systemd'],
+    ['cgroupfs', 'cgroupfs'],
+    ['none', undefined],
+  ])('reads the cgroup driver %s as %s', async (CgroupDriver, expected) => {
+    const { runtime, signal, routes } = await fakeDaemon();
+    routes['GET /info'] = { CgroupDriver };
+    expect(await runtime.cgroupDriver(signal)).toBe(expected);
+  });
+
   it('refuses a relay switch that is neither on nor off', () => {
     expect(() => dockerRuntime({ env: { PODWRIGHT_DOCKER_RELAY: 'maybe' } })).toThrow('Set it to 1 or 0');
   });

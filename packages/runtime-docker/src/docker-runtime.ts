@@ -53,6 +53,7 @@ export function dockerRuntime(options: DockerOptions = {}): Plugin & { runtime: 
       await buffer(await engine.open({ method: 'GET', path: '/_ping' }, signal));
       return engine.call(signal, async (_docker, _signal, { version }) => ({ name: 'docker', version }));
     },
+    cgroupDriver: (signal) => parts.reach.cgroupDriver(signal),
     list: ({ uid, signal }) => inventory.pods(uid, signal),
     watch: (onChange, signal) => void followEvents(parts, onChange, signal),
     createSandbox: (config, signal) => createSandbox(parts, config, signal),

@@ -84,6 +84,8 @@ export interface Runtime {
   /** For `kubectl exec`, `attach` and `port-forward`. */
   readonly streams?: ProxiedStreams | DirectStreams;
   setPodCidr?(cidr: string, signal: AbortSignal): Promise<void>;
+  /** The driver whose names it takes as a `cgroupParent`, or nothing if it does not say. */
+  cgroupDriver?(signal: AbortSignal): Promise<'cgroupfs' | 'systemd' | undefined>;
   /** Removes a folder that holds files which containers wrote as another user, for an agent that is not root. */
   removeFolder?(path: string, signal: AbortSignal): Promise<void>;
 }

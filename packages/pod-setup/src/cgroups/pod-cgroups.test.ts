@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { container, createManualClock, pod } from '@podwright/testing';
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, vi } from 'vitest';
 import { read, tempFolder } from '../setup.test-kit';
 import { createPodCgroups } from './pod-cgroups';
 
@@ -11,7 +11,7 @@ const podOf = (uid, ...resources) =>
   pod({ containers: resources.map((each, index) => container(`c${index}`, { resources: each })) }, { uid });
 
 /** Plain folders stand in for the cgroup file system. */
-function machine(version, options = {}, run = async (_command) => {}) {
+function machine(version, options = {}, run = async (_command) => {}, runtime = {}) {
   const mountPoint = tempFolder();
   for (const folder of version === 1
     ? ['cpu', 'memory', 'freezer', 'systemd']
@@ -19,7 +19,8 @@ function machine(version, options = {}, run = async (_command) => {}) {
     mkdirSync(join(mountPoint, folder), { recursive: true });
     if (version === 2) writeFileSync(join(mountPoint, folder, 'cgroup.controllers'), 'cpu memory rdma pids\n');
   }
-  const workshop = { clock: createManualClock(), signal, options: {}, allocatable: { cpu: 2, memory: '1Gi' }, run };
+  const allocatable = { cpu: 2, memory: '1Gi' };
+  const workshop = { clock: createManualClock(), signal, options: {}, allocatable, run, runtime };
   const controls = (path) => {
     const files = readdirSync(join(mountPoint, path)).filter(
       (name) => name.includes('.') && name !== 'cgroup.controllers',
@@ -118,6 +119,16 @@ describe('systemd', () => {
     ]);
     expect(calls.at(-1)).toBe(`StartTransientUnit ssa(sv)a(sa(sv)) ${slice} replace 7 ${accounting} ${properties} 0`);
     expect(cgroups.parentFor(podOf('a-b', { limits }))).toBe(slice);
+  });
+
+  it("is used when it is the runtime's, whatever the setting, once the runtime answers", async () => {
+    const cgroupDriver = vi.fn(async () => 'systemd').mockRejectedValueOnce(new Error('away'));
+    const { cgroups } = machine(2, { driver: 'cgroupfs' }, undefined, { cgroupDriver });
+    const guaranteed = podOf('a-b', { limits });
+    await expect(cgroups.ensure(guaranteed, signal)).rejects.toThrow('away');
+    await cgroups.ensure(guaranteed, signal);
+    await cgroups.ensure(podOf('c', {}), signal);
+    expect([cgroups.parentFor(guaranteed), cgroupDriver.mock.calls.length]).toEqual([slice, 2]);
   });
 
   it('adopts a slice that is there, and stops it', async () => {

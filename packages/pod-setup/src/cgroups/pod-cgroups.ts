@@ -5,12 +5,13 @@ import { fileName } from '../layout';
 import type { CgroupOptions } from '../options';
 import type { Workshop } from '../workshop';
 import { createCgroupfsDriver } from './cgroupfs';
-import type { CgroupName } from './driver';
+import type { CgroupDriver, CgroupName } from './driver';
 import { findHierarchies } from './hierarchies';
 import { createSystemdDriver } from './systemd';
 
 /** `kubepods` holds the Guaranteed pods, and a cgroup for each of the other two classes. */
 export interface PodCgroups {
+  /** For after `ensure`, which finds out the driver. */
   parentFor(pod: Pod): string;
   /** Does nothing for a pod that it has made one for: a resize is never granted. */
   ensure(pod: Pod, signal: AbortSignal): Promise<void>;
@@ -20,8 +21,10 @@ export interface PodCgroups {
 export function createPodCgroups(workshop: Workshop, options: CgroupOptions): PodCgroups {
   const { root = '/', mountPoint = '/sys/fs/cgroup', enforceAllocatable = true, podPidsLimit = 0 } = options;
   const hierarchies = findHierarchies(mountPoint, workshop.clock);
-  const driver =
-    options.driver === 'systemd' ? createSystemdDriver(hierarchies, workshop.run) : createCgroupfsDriver(hierarchies);
+  const driverNamed = (name: CgroupOptions['driver']): CgroupDriver =>
+    name === 'systemd' ? createSystemdDriver(hierarchies, workshop.run) : createCgroupfsDriver(hierarchies);
+  let driver = driverNamed(options.driver);
+  let hasAsked = false;
   const top = [...root.split('/').filter(Boolean), 'kubepods'];
   const classes: Record<QosClass, CgroupName> = {
     Guaranteed: top,
@@ -33,6 +36,14 @@ export function createPodCgroups(workshop: Workshop, options: CgroupOptions): Po
   let classesMade: Promise<void> | undefined;
   let weighing: Promise<void> = Promise.resolve();
   let burstableShares: number | undefined;
+
+  /** As on the kubelet, the runtime's word outranks the setting: it can use no other driver's names. */
+  async function adoptRuntimeDriver(signal: AbortSignal): Promise<void> {
+    if (hasAsked) return;
+    const name = await workshop.runtime.cgroupDriver?.(signal);
+    if (name && !hasAsked) driver = driverNamed(name);
+    hasAsked = true;
+  }
 
   async function makeClasses(): Promise<void> {
     const allocatable = (name: string): number => amountOf({ limits: workshop.allocatable }, 'limits', name);
@@ -56,6 +67,7 @@ export function createPodCgroups(workshop: Workshop, options: CgroupOptions): Po
     parentFor: (pod) => driver.parentFor(nameOf(pod.metadata.uid, qosClassOf(pod))),
     async ensure(pod, signal) {
       const { uid } = pod.metadata;
+      await adoptRuntimeDriver(signal);
       if (made.has(uid)) return;
       const qos = qosClassOf(pod);
       const millicores = qos === 'BestEffort' ? 0 : podAmountOf(pod, 'requests', 'cpu');
@@ -81,6 +93,7 @@ export function createPodCgroups(workshop: Workshop, options: CgroupOptions): Po
       }
     },
     async remove(uid, signal) {
+      await adoptRuntimeDriver(signal);
       const qos = made.get(uid)?.qos;
       const candidates = qos ? [qos] : (Object.keys(classes) as QosClass[]);
       await Promise.all(candidates.map((candidate) => driver.remove(nameOf(uid, candidate), signal)));

@@ -1,4 +1,5 @@
 // Generated from proto/ by `npm run generate`. Do not edit.
+export type CgroupDriver = 'SYSTEMD' | 'CGROUPFS';
 export type Protocol = 'TCP' | 'UDP' | 'SCTP';
 export type NamespaceMode = 'POD' | 'CONTAINER' | 'NODE' | 'TARGET';
 export type ProfileType = 'RuntimeDefault' | 'Unconfined' | 'Localhost';
@@ -20,6 +21,9 @@ export type UpdateRuntimeConfigRequest = { runtimeConfig?: RuntimeConfig };
 export type RuntimeConfig = { networkConfig?: NetworkConfig };
 export type NetworkConfig = { podCidr: string };
 export type UpdateRuntimeConfigResponse = Record<never, never>;
+export type RuntimeConfigRequest = Record<never, never>;
+export type RuntimeConfigResponse = { linux?: LinuxRuntimeConfiguration };
+export type LinuxRuntimeConfiguration = { cgroupDriver: CgroupDriver };
 export type RunPodSandboxRequest = { config?: PodSandboxConfig };
 export type PodSandboxConfig = { metadata?: PodSandboxMetadata; hostname: string; logDirectory: string; dnsConfig?: DNSConfig; portMappings: PortMapping[]; labels: Record<string, string>; annotations: Record<string, string>; linux?: LinuxPodSandboxConfig };
 export type PodSandboxMetadata = { name: string; uid: string; namespace: string; attempt: number };
@@ -95,6 +99,7 @@ export interface Calls {
   Version: { request: VersionRequest; response: VersionResponse };
   Status: { request: StatusRequest; response: StatusResponse };
   UpdateRuntimeConfig: { request: UpdateRuntimeConfigRequest; response: UpdateRuntimeConfigResponse };
+  RuntimeConfig: { request: RuntimeConfigRequest; response: RuntimeConfigResponse };
   RunPodSandbox: { request: RunPodSandboxRequest; response: RunPodSandboxResponse };
   StopPodSandbox: { request: StopPodSandboxRequest; response: StopPodSandboxResponse };
   RemovePodSandbox: { request: RemovePodSandboxRequest; response: RemovePodSandboxResponse };

@@ -2,6 +2,7 @@
 import type { Calls } from './messages';
 export type Field = [name: string, type: string, repeated?: true];
 export const ENUMS: Record<string, string[]> = {
+  CgroupDriver: ['SYSTEMD', 'CGROUPFS'],
   Protocol: ['TCP', 'UDP', 'SCTP'],
   NamespaceMode: ['POD', 'CONTAINER', 'NODE', 'TARGET'],
   ProfileType: ['RuntimeDefault', 'Unconfined', 'Localhost'],
@@ -25,6 +26,9 @@ export const MESSAGES: Record<string, Record<number, Field>> = {
   RuntimeConfig: {1: ['networkConfig', 'NetworkConfig']},
   NetworkConfig: {1: ['podCidr', 'string']},
   UpdateRuntimeConfigResponse: {},
+  RuntimeConfigRequest: {},
+  RuntimeConfigResponse: {1: ['linux', 'LinuxRuntimeConfiguration']},
+  LinuxRuntimeConfiguration: {1: ['cgroupDriver', 'CgroupDriver']},
   RunPodSandboxRequest: {1: ['config', 'PodSandboxConfig']},
   PodSandboxConfig: {1: ['metadata', 'PodSandboxMetadata'], 2: ['hostname', 'string'], 3: ['logDirectory', 'string'], 4: ['dnsConfig', 'DNSConfig'], 5: ['portMappings', 'PortMapping', true], 6: ['labels', 'map'], 7: ['annotations', 'map'], 8: ['linux', 'LinuxPodSandboxConfig']},
   PodSandboxMetadata: {1: ['name', 'string'], 2: ['uid', 'string'], 3: ['namespace', 'string'], 4: ['attempt', 'uint32']},
@@ -101,6 +105,7 @@ export const CALLS: Record<keyof Calls, [service: string, request: string, respo
   Version: ['runtime.v1.RuntimeService', 'VersionRequest', 'VersionResponse'],
   Status: ['runtime.v1.RuntimeService', 'StatusRequest', 'StatusResponse'],
   UpdateRuntimeConfig: ['runtime.v1.RuntimeService', 'UpdateRuntimeConfigRequest', 'UpdateRuntimeConfigResponse'],
+  RuntimeConfig: ['runtime.v1.RuntimeService', 'RuntimeConfigRequest', 'RuntimeConfigResponse'],
   RunPodSandbox: ['runtime.v1.RuntimeService', 'RunPodSandboxRequest', 'RunPodSandboxResponse'],
   StopPodSandbox: ['runtime.v1.RuntimeService', 'StopPodSandboxRequest', 'StopPodSandboxResponse'],
   RemovePodSandbox: ['runtime.v1.RuntimeService', 'RemovePodSandboxRequest', 'RemovePodSandboxResponse'],

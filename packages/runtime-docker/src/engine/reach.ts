@@ -7,6 +7,7 @@ import { requestJson } from './json';
 
 /** What `GET /info` says of where the daemon runs. */
 export interface DaemonInfo {
+  CgroupDriver?: string;
   KernelVersion?: string;
   OperatingSystem?: string;
   SecurityOptions?: string[] | null;
@@ -14,6 +15,8 @@ export interface DaemonInfo {
 
 /** How near this process is to the containers. Docker may be in a virtual machine, or in a user's own namespaces. */
 export interface Reach {
+  /** Who makes the containers' cgroups. Nobody does for some rootless daemons. */
+  cgroupDriver(signal: AbortSignal): Promise<'cgroupfs' | 'systemd' | undefined>;
   /** Whether the addresses of containers cannot be dialled from here. */
   needsRelays(signal: AbortSignal): Promise<boolean>;
   /** Whether a process ID from the daemon means the same here, which it proves by lying in the container's cgroup. */
@@ -28,12 +31,16 @@ const readProc = (path: string): Promise<string> => readFile(`/proc/${path}`, 'u
 
 export function createReach(engine: Engine, { relayPorts, env = process.env }: DockerOptions): Reach {
   const forced = relayPorts ?? readSwitch(env.PODWRIGHT_DOCKER_RELAY);
-  let relays = forced;
+  let info: DaemonInfo | undefined;
   let oomFloor: Promise<number> | undefined;
+  const describe = async (signal: AbortSignal): Promise<DaemonInfo> =>
+    (info ??= await requestJson<DaemonInfo>(engine, { method: 'GET', path: '/info' }, signal));
   return {
-    async needsRelays(signal) {
-      return (relays ??= isOutOfReach(await requestJson(engine, { method: 'GET', path: '/info' }, signal), release()));
+    async cgroupDriver(signal) {
+      const { CgroupDriver } = await describe(signal);
+      return CgroupDriver === 'cgroupfs' || CgroupDriver === 'systemd' ? CgroupDriver : undefined;
     },
+    needsRelays: async (signal) => forced ?? isOutOfReach(await describe(signal), release()),
     seesProcess: async (pid, containerId) =>
       !forced && pid > 1 && (await readProc(`${pid}/cgroup`)).includes(containerId),
     allowedOomScore: async (wanted) => Math.max(wanted, await (oomFloor ??= readOomFloor())),

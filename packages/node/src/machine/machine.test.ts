@@ -13,7 +13,8 @@ const gauges = ({ memory = GI, disk = 50 * GI, inodes = 500, pids = 500 } = {}) 
   'nodefs.inodesFree': { available: inodes, total: 1000 },
   'pid.available': { available: pids, total: 1000 },
 });
-const machine = (options, later = {}) => describeMachine(options, 4, async () => gauges(later), gauges());
+const machine = (options, later = {}) =>
+  describeMachine(options, { cores: 4, gauges: gauges(), measure: async () => gauges(later) });
 
 describe('the machine', () => {
   it('is read for real, before its root folder exists', async () => {

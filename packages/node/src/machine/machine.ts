@@ -28,21 +28,15 @@ const DEFAULT_THRESHOLDS = { 'memory.available': '100Mi', 'nodefs.available': '1
 
 /** Rejects with `invalid-config` for a setting that is not a quantity, or that reserves more than there is. */
 export async function readMachine(options: MachineOptions): Promise<Machine> {
-  const [gauges, nodeInfo] = await Promise.all([readGauges(options.rootDir), readNodeInfo()]);
-  const machine = describeMachine(
-    options,
-    cpus().length || availableParallelism(),
-    () => readGauges(options.rootDir),
-    gauges,
-  );
-  return { ...machine, nodeInfo };
+  const measure = (): Promise<Gauges> => readGauges(options.rootDir);
+  const [gauges, nodeInfo] = await Promise.all([measure(), readNodeInfo()]);
+  const cores = cpus().length || availableParallelism();
+  return { ...describeMachine(options, { cores, gauges, measure }), nodeInfo };
 }
 
 export function describeMachine(
   options: Omit<MachineOptions, 'rootDir'>,
-  cores: number,
-  measure: () => Promise<Gauges>,
-  gauges: Gauges,
+  { cores, gauges, measure }: { cores: number; gauges: Gauges; measure: () => Promise<Gauges> },
 ): Omit<Machine, 'nodeInfo'> {
   const evictionHard: Record<string, Quantity> = options.evictionHard ?? DEFAULT_THRESHOLDS;
   const signals = Object.keys(gauges) as (keyof Gauges)[];

@@ -1,4 +1,5 @@
 import { PodwrightError, type Plugin, type PodSource, type Runtime } from '@podwright/contracts';
+import { shapeFault } from './plugin-shape';
 
 type Single = 'checkpoints' | 'objects' | 'setup';
 type Table = 'probeHandlers' | 'volumeKinds';
@@ -21,6 +22,8 @@ export function wire(plugins: Plugin[]): Wiring {
     if (typeof plugin === 'function')
       refuse(`plugins[${index}] is a function. Call it, and pass the plugin that it returns.`);
     if (!plugin?.name) refuse(`plugins[${index}] is not a plugin: it has no name.`);
+    const fault = shapeFault(plugin);
+    if (fault) refuse(`In the plugin ${plugin.name}, ${fault}`);
   });
 
   function unique(what: string, keysOf: (plugin: Plugin) => string[]): void {

@@ -40,14 +40,16 @@ it.each(libraries().map(({ name }) => name))('gives %s a README with an example'
 /** The names in the first column of a page's tables, under the headings that match. */
 function listedIn(path, headings) {
   const sections = pageAt(path)
-    .prose.split(/^## /m)
+    .prose.split(/^##+ /m)
     .filter((section) => headings.test(section.split('\n')[0]));
-  return matches(sections.join(''), /^\| (`.*?) +\|/gm).flatMap((cell) => matches(cell, /`([\w-]+)/g));
+  // A table's heading is the row above its rule.
+  const rows = sections.join('').replaceAll(/^\|.*\n\| -.*/gm, '');
+  return matches(rows, /^\| (`.*?) +\|/gm).flatMap((cell) => matches(cell, /`([\w-]+)/g));
 }
 
 it.each([
   ['docs/errors.md', /^Codes$/, 'packages/contracts/src/errors.ts', 'ErrorCode'],
-  ['docs/errors.md', /^Probe reasons$/, 'packages/contracts/src/probing.ts', 'ProbeReason'],
+  ['packages/prober/README.md', /^Results$/, 'packages/contracts/src/probing.ts', 'ProbeReason'],
   ['docs/manifests.md', /^(Errors|Warnings)$/, 'packages/manifests/src/diagnostic.ts', 'DiagnosticCode'],
 ])('lists in %s, under %s, what %s has as %s', (path, headings, source, type) => {
   const [union] = matches(read(source), new RegExp(`export type ${type} =([^;]+)`, 'g'));

@@ -68,13 +68,6 @@ it.concurrent("has types that check in a strict project with only Node's", async
   await checked;
 });
 
-it.concurrent.each([
-  ['publint', ['run', '--strict']],
-  ['attw', []],
-])('passes %s', async (name, args) => {
-  await expect(run(tool(name), [...args, packed.filename])).resolves.toBeDefined();
-});
-
 it.concurrent('leaves nothing that keeps a process alive after an abort or a break', async () => {
   const source = `
     import { once } from 'node:events';

@@ -9,5 +9,5 @@ spec:
       image: unused
       command: [web]
       env: [{ name: PORT, value: '8099' }]
-      readinessProbe: { httpGet: { port: 8099 }, periodSeconds: 1 }
+      readinessProbe: { httpGet: { port: 8099 }, periodSeconds: 1, failureThreshold: 1 }
       livenessProbe: { httpGet: { port: 8099 }, periodSeconds: 1 }

@@ -24,11 +24,6 @@ export const HELP = {
       'podwright agent --pod-manifest-path /etc/kubernetes/manifests',
     ),
   },
-  probe: {
-    summary: "check or wait for a target's health",
-    description: 'Checks HTTP, TCP and gRPC targets.',
-    after: '\nFor its flags, see podwright probe --help.',
-  },
   validate: {
     summary: 'check manifests, and start nothing',
     description:

@@ -1,5 +1,6 @@
 #!/usr/bin/env node
-const argv = process.argv.slice(2);
+const typed = process.argv.slice(2);
+const argv = typed.join(' ') === 'help probe' ? ['probe', '--help'] : typed;
 
 // A probe is often a container's health check, so it pays for nothing else, the flag parser included.
 if (argv[0] === 'probe') {

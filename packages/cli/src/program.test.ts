@@ -44,6 +44,9 @@ describe('podwright', () => {
     ['run pod.yaml --min-p', '--min-probe-period'],
     ['logs -o j', 'json'],
     ['logs w', 'web'],
+    ['probe --att', '--attempt-timeout'],
+    ['probe --he', '--header --help'],
+    ['probe -o j', 'json'],
     ['completion z', 'zsh'],
     ['run po', ''],
   ])('completes "%s" in bash', async (typed, word) => {

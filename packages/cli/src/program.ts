@@ -64,8 +64,8 @@ export function createProgram(context: Context, exit: (code: number) => void): C
     exit(await agent(agentFlagsOf(given), context));
   });
 
-  // It has a parser of its own, which `main` calls before this one loads. This entry is for the help and for completion.
-  command('probe').argument('<target...>');
+  // It has a parser and a help of its own, which `main` calls before this one loads. This entry only lists it.
+  const probe = program.command('probe').summary("check or wait for a target's health").argument('<target...>');
 
   command('validate', [
     new Option('--strict', 'let warnings fail too'),
@@ -100,7 +100,14 @@ export function createProgram(context: Context, exit: (code: number) => void): C
 
   command('completion')
     .addArgument(new Argument('<shell>').choices(SHELLS))
-    .action((shell: Shell) => out.write(completionScript(program, shell)));
+    .action(async (shell: Shell) => {
+      const { PROBE_FLAGS } = await import('@podwright/prober/command');
+      for (const [name, { short, value, choices, does }] of Object.entries(PROBE_FLAGS)) {
+        const flags = `${short ? `-${short}, ` : ''}--${name}${value ? ' <value>' : ''}`;
+        probe.addOption(choices ? choice(flags, does, choices) : new Option(flags, does));
+      }
+      out.write(completionScript(program, shell));
+    });
 
   return program;
 }

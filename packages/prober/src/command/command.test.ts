@@ -2,7 +2,7 @@ import { existsSync, writeFileSync } from 'node:fs';
 import https from 'node:https';
 import { expect, it } from 'vitest';
 import { certificate, CLOSED_PORT, scratch, web } from '../peers.test-kit';
-import { FLAGS } from './flags';
+import { FLAGS } from './flags-table';
 import { runProbeCommand } from './index';
 
 const DOWN = `tcp://127.0.0.1:${CLOSED_PORT}`;
@@ -141,4 +141,16 @@ it('has help for every flag', async () => {
   expect([...stdout.matchAll(/^ +(?:-\w, )?--([\w-]+)/gm)].map(([, name]) => name).sort()).toEqual(
     Object.keys(FLAGS).sort(),
   );
+});
+
+it('keeps a body exact in JSON, with nothing in it that a terminal obeys', async () => {
+  const body = '\x1b[2J\x9b2J\u202eright to left';
+  const { url } = await web((_, response) => response.end(body));
+  const { stdout } = await run(['-o', 'json', url]);
+  expect([stdout, lines(stdout)[0].output]).toEqual([expect.stringMatching(/^[ -~]+\n$/), body]);
+});
+
+it("says in words that an exec probe's program is not there", async () => {
+  const { stdout } = await run(['{"exec":{"command":["no-such-program"]}}']);
+  expect(stdout).toContain('Cannot run no-such-program: command not found');
 });

@@ -5,26 +5,7 @@ import { parseDuration } from '@podwright/pod-model';
 import { prepare, type Prepared } from '../standalone/prepare';
 import type { ProbeSpec, TargetOptions } from '../standalone/target';
 import { optionsShape } from '../standalone/validate';
-
-export const FLAGS = {
-  timeout: { type: 'string', short: 't' },
-  interval: { type: 'string', short: 'i' },
-  delay: { type: 'string', short: 'd' },
-  'attempt-timeout': { type: 'string' },
-  'success-threshold': { type: 'string' },
-  'failure-threshold': { type: 'string' },
-  reverse: { type: 'boolean', short: 'r' },
-  watch: { type: 'boolean' },
-  header: { type: 'string', short: 'H', multiple: true },
-  insecure: { type: 'boolean', short: 'k' },
-  ca: { type: 'string' },
-  cert: { type: 'string' },
-  key: { type: 'string' },
-  'server-name': { type: 'string' },
-  output: { type: 'string', short: 'o' },
-  quiet: { type: 'boolean', short: 'q' },
-  help: { type: 'boolean', short: 'h' },
-} as const;
+import { FLAGS } from './flags-table';
 
 type Flags = ReturnType<typeof parseArgs<{ options: typeof FLAGS }>>['values'];
 

@@ -1,1 +1,2 @@
+export { PROBE_FLAGS, type ProbeFlag } from './flags-table';
 export { runProbeCommand, type ProbeCommandOptions } from './run';

@@ -42,9 +42,7 @@ export function createReport({ output, mode, command }: Invocation, stdout: Outp
       if (output === 'json') {
         const healthy = result !== undefined && hasPassed(result);
         const durationMs = result && Math.round(result.durationMs * 10) / 10;
-        // JSON leaves the upper control characters as they are, and a terminal would obey them.
-        const json = JSON.stringify({ time, target, healthy, timedOut, ...result, durationMs });
-        results.write(`${json.replace(/[\x7f-\x9f]/g, (char) => `\\u00${char.charCodeAt(0).toString(16)}`)}\n`);
+        results.write(`${safeJson({ time, target, healthy, timedOut, ...result, durationMs })}\n`);
       } else if (output === 'text' && result && !timedOut) {
         results.write(`${mode === 'watch' ? `${time}  ` : ''}${printable(describe(target, result))}\n`);
       }
@@ -66,3 +64,10 @@ function describe(target: string, result: ProbeResult): string {
 }
 
 const cut = (text: string, length: number): string => (text.length > length ? `${text.slice(0, length - 1)}…` : text);
+
+/** `JSON.stringify` leaves the upper control characters and those that reorder text, and a terminal would obey them. */
+const safeJson = (value: unknown): string =>
+  JSON.stringify(value).replace(
+    /[\x7f-\x9f\u2028-\u202e\u2066-\u2069]/g,
+    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );

@@ -1,5 +1,5 @@
 import type { Readable } from 'node:stream';
-import type { ExecResult } from '@podwright/contracts';
+import { hasCode, type ExecResult } from '@podwright/contracts';
 import { MAX_OUTPUT_BYTES } from '../wire/request';
 
 /** How long output is awaited after the exit. A child left in the background may hold the pipes for ever. */
@@ -11,7 +11,9 @@ export function execOnHost([file, ...args]: string[], { signal }: { signal: Abor
     const hasGroups = process.platform !== 'win32';
     const { spawn } = process.getBuiltinModule('node:child_process');
     const child = spawn(file!, args, { stdio: ['ignore', 'pipe', 'pipe'], detached: hasGroups });
-    child.on('error', reject);
+    child.on('error', (cause) =>
+      reject(hasCode(cause, 'ENOENT') ? new Error(`Cannot run ${file}: command not found`, { cause }) : cause),
+    );
     if (child.pid === undefined) return;
     const { pid } = child;
     const [stdout, stderr] = [collect(child.stdout), collect(child.stderr)];

@@ -2,7 +2,7 @@ import { Fault } from './fault';
 import { MAX_OUTPUT_BYTES, type Reply, type WantsBody } from './request';
 
 /** The most that is read of everything but the body: status lines, headers and chunk sizes. */
-export const MAX_FRAMING_BYTES = 1024 * 1024;
+const MAX_FRAMING_BYTES = 1024 * 1024;
 
 type State = 'status' | 'headers' | 'body' | 'chunk-size' | 'chunk' | 'chunk-end';
 

@@ -32,6 +32,9 @@ export function instancesOf(status: ContainerStatus | undefined): SeenInstance[]
   return instances;
 }
 
+export const neverRan = ({ exit }: SeenInstance): boolean =>
+  exit?.reason === 'StartError' || exit?.reason === 'ContainerCannotRun';
+
 export function startNotice({ container, restarts }: SeenInstance, { role }: ContainerRow): Notice {
   const as = { init: ' (init container)', sidecar: ' (sidecar)', regular: '', ephemeral: ' (ephemeral)' }[role];
   return { container, kind: 'start', text: restarts > 0 ? `started again (restart ${restarts})` : `started${as}` };

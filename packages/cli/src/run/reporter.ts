@@ -2,7 +2,7 @@ import { messageOf, withDeadline, type Plugin, type PluginHost, type Pod } from 
 import { instanceIdOf } from '@podwright/pod-model';
 import { linesOf } from '../output/log-lines';
 import { containerRows } from '../output/pod-summary';
-import { changeNotices, eventNotice, exitNotices, instancesOf, isWindingDown, startNotice } from './narrate';
+import { changeNotices, eventNotice, exitNotices, instancesOf, isWindingDown, neverRan, startNotice } from './narrate';
 import type { SeenInstance } from './narrate';
 import type { Report } from './report';
 
@@ -11,15 +11,23 @@ export interface Reporter extends Plugin {
   settled(): Promise<void>;
 }
 
+interface Told {
+  containerID: string;
+  logged: Promise<void>;
+  exitTold: boolean;
+}
+
 interface Story {
   last?: Pod;
-  /** By container ID, for the instances that the last status showed. */
-  instances: Map<string, { logged: Promise<void>; exitTold: boolean }>;
+  /** By container, its newest instances. */
+  told: Map<string, Told[]>;
   queue: Promise<void>;
 }
 
 // An exit is told after the instance's last line, unless that takes longer than this.
 const LAST_LINES_MS = 1000;
+// A status shows the older of two instances no more during a back-off, and again once the pod ends in it.
+const INSTANCES_KEPT = 3;
 
 /** Follows pods, events and logs, and hands them to the report in the order that a reader expects. */
 export function reporter(report: Report, drained: () => Promise<void>): Reporter {
@@ -28,7 +36,7 @@ export function reporter(report: Report, drained: () => Promise<void>): Reporter
   const exitedLogs = new Set<Promise<void>>();
 
   const enqueue = (uid: string, step: (story: Story) => void | Promise<void>): void => {
-    const story: Story = stories.get(uid) ?? { instances: new Map(), queue: Promise.resolve() };
+    const story: Story = stories.get(uid) ?? { told: new Map(), queue: Promise.resolve() };
     stories.set(uid, story);
     story.queue = story.queue.then(() => step(story)).catch((error: unknown) => host.log.error(messageOf(error)));
   };
@@ -53,13 +61,15 @@ export function reporter(report: Report, drained: () => Promise<void>): Reporter
   };
 
   const tell = async (story: Story, pod: Pod): Promise<void> => {
-    const instances: Story['instances'] = new Map();
     for (const row of containerRows(pod)) {
       for (const seen of instancesOf(row.status)) {
-        let known = story.instances.get(seen.containerID);
-        if (!known) report.notice(pod.metadata, startNotice(seen, row));
-        known ??= { logged: followLog(pod, seen), exitTold: false };
-        instances.set(seen.containerID, known);
+        const told = story.told.get(row.name) ?? [];
+        let known = told.find(({ containerID }) => containerID === seen.containerID);
+        if (!known) {
+          if (!neverRan(seen)) report.notice(pod.metadata, startNotice(seen, row));
+          known = { containerID: seen.containerID, logged: followLog(pod, seen), exitTold: false };
+          story.told.set(row.name, [...told, known].slice(-INSTANCES_KEPT));
+        }
         if (!seen.exit || known.exitTold) continue;
         known.exitTold = true;
         await lastLines(known.logged);
@@ -69,7 +79,7 @@ export function reporter(report: Report, drained: () => Promise<void>): Reporter
     }
     for (const notice of changeNotices(story.last, pod)) report.notice(pod.metadata, notice);
     report.status(pod);
-    Object.assign(story, { last: pod, instances });
+    story.last = pod;
   };
 
   return {

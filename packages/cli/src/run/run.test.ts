@@ -69,6 +69,35 @@ describe('podwright run', () => {
     expect(story(command.out()).slice(-3)).toEqual(['job/app │ bye', 'job/app ■ exited with code 1', 'job ■ Stopped']);
   });
 
+  it('tells of no instance twice when a pod is stopped during a back-off', async () => {
+    const command = run([manifest('loop', { containers: [sh('app', 'echo boom; exit 3')] })]);
+    await command.says('CrashLoopBackOff');
+    command.interrupt();
+    await command.exited;
+    const count = (text) => command.out().split(text).length - 1;
+    expect([count('▸ started\n'), count('(restart 1)')]).toEqual([1, 1]);
+  });
+
+  it('does not say that a container started when it could not', async () => {
+    const containers = [sh('app', '', { command: ['no-such-program'] })];
+    const command = run([manifest('job', { restartPolicy: 'Never', containers })]);
+    expect(await command.exited).toBe(1);
+    expect(command.out()).toContain('Cannot run "no-such-program"');
+    expect(command.out()).not.toContain('▸ started');
+  });
+
+  it('gives one note for all that has no meaning for host processes', async () => {
+    const command = run([job('true'), job('true', { name: 'second' })]);
+    expect(await command.exited).toBe(0);
+    expect(command.err()).toMatch(/^\S+ note: spec.containers\[0\].image: not used.*DNS.\n$/);
+  });
+
+  it('names --root-dir when it cannot make its folder there', async () => {
+    const command = run([job('true')], '--root-dir', workspace().file('taken', ''));
+    expect(await command.exited).toBe(2);
+    expect(command.err()).toMatch(/Cannot make a folder in .*taken.*--root-dir/);
+  });
+
   it('cuts the grace period short at the second interrupt', async () => {
     const command = run([manifest('slow', { terminationGracePeriodSeconds: 3600, containers: [sh('app', STUBBORN)] })]);
     await command.says('│ up');

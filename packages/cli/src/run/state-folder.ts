@@ -1,6 +1,14 @@
 import { mkdir, readdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { hasCode, messageOf, withDeadline, type Plugin, type PluginHost, type RunScope } from '@podwright/contracts';
+import {
+  hasCode,
+  messageOf,
+  PodwrightError,
+  withDeadline,
+  type Plugin,
+  type PluginHost,
+  type RunScope,
+} from '@podwright/contracts';
 import { createPodSetup } from '@podwright/pod-setup';
 import { checkPrivate, makePrivate, userFolder } from '../control/private-folder';
 
@@ -34,8 +42,14 @@ export function stateFolder(options: { parent?: string; backend: string; scope: 
     path,
     async start(given) {
       host = given;
-      await (options.parent ? mkdir(parent, { recursive: true }) : makePrivate(parent));
-      await mkdir(path, { mode: 0o700 });
+      if (!options.parent) await makePrivate(parent);
+      try {
+        await mkdir(parent, { recursive: true });
+        await mkdir(path, { mode: 0o700 });
+      } catch (cause) {
+        const message = `Cannot make a folder in ${parent} (${messageOf(cause)}). Name another with --root-dir.`;
+        throw new PodwrightError('invalid-argument', message, { cause });
+      }
       sweeping = sweep();
     },
     async stop() {

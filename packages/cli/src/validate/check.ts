@@ -52,14 +52,23 @@ async function checkPod(entry: ManifestPod, manifests: Manifests, options: Check
     canMount: !running || process.getuid?.() === 0,
     volumeKinds: volumeKindsOf(plugins),
   });
+  const onThisHost = !runtime.images && !runtime.capabilities.podNetwork;
   // An object whose own manifest has an error would be called missing too.
   const missing = manifests.ok ? await missingObjects(pod, manifests.objects) : [];
   return [
     ...as('error', 'invalid-pod-policy', (await Promise.all(plugins.map((plugin) => faultsBy(plugin, pod)))).flat()),
     ...as(running ? 'error' : 'warning', 'unsupported-field', [...problems, ...(backend.unsupported?.(pod) ?? [])]),
     ...as(running ? 'warning' : 'note', 'missing-object', missing),
-    ...as('note', 'no-meaning-here', notices),
+    ...as('note', 'no-meaning-here', onThisHost ? asOneNote(notices) : notices),
   ];
+}
+
+/** Every pod has an image and DNS defaults. One note covers both, and points at the field that the manifest did set. */
+function asOneNote(notices: Problem[]): Problem[] {
+  const message = "not used. Commands run on this host, with the host's network and DNS";
+  return notices
+    .filter(({ path }) => path.at(-1) !== 'dnsPolicy')
+    .map((notice) => (notice.path.at(-1) === 'image' ? { ...notice, message } : notice));
 }
 
 async function faultsBy(plugin: Plugin, pod: Pod): Promise<Problem[]> {

@@ -9,7 +9,9 @@ export const countOf = (findings: Finding[], wanted: Finding['severity']): numbe
 /** A line each. Notes that say the same of many pods are given once. */
 export function drawFindings(findings: Finding[]): Line[] {
   const said = new Set<string>();
-  return findings.flatMap(({ severity, ...finding }): Line[] => {
+  return findings.flatMap(({ severity, ...found }): Line[] => {
+    // With no line number after it, a file's name would read as the sentence's first word.
+    const finding = found.line === undefined ? { ...found, file: `${found.file}:` } : found;
     if (severity !== 'note') {
       return [[toned(severity === 'error' ? 'red' : 'yellow', formatDiagnostic({ ...finding, severity }))]];
     }

@@ -15,6 +15,11 @@ describe('podwright validate', () => {
     expect(await validate([web()], '--strict')).toEqual({ code: 0, out: '1 valid pod.\n', err: '' });
   });
 
+  it("sets a file's name off from what is wrong with the whole of it", async () => {
+    const { folder, podwright } = workspace();
+    expect((await podwright('validate', `${folder}/web`)).err).toContain(`${folder}/web: no such file`);
+  });
+
   it('warns of what the backend cannot honour, which fails under --strict', async () => {
     const pod = web({ volumes: [{ name: 'data', persistentVolumeClaim: { claimName: 'data' } }] }, mount);
     const { code, err } = await validate([pod]);

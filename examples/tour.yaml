@@ -3,13 +3,14 @@
 #
 #   podwright run --runtime process examples/tour.yaml     # with Node alone
 #   podwright run examples/tour.yaml                       # in containers
+#
+# With Node alone it takes this host's ports 28471 and 28472, so run one at a time.
 apiVersion: v1
 kind: Pod
 metadata:
   name: tour
 spec:
   restartPolicy: OnFailure
-  dnsPolicy: Default
 
   initContainers:
     # A sidecar: it starts first, holds the worker back until its startup probe passes, and stops last.
@@ -50,7 +51,8 @@ spec:
         - -e
         - |
           let stuck = false;
-          http.createServer((request, response) => response.writeHead(stuck ? 500 : 200).end()).listen(28472);
+          const server = http.createServer((request, response) => response.writeHead(stuck ? 500 : 200).end());
+          server.listen(28472).once('request', () => setTimeout(work, 800));
           process.on('SIGTERM', () => process.exit(143));
 
           async function work() {
@@ -63,4 +65,3 @@ spec:
             console.log(stuck ? `stuck on order ${order}` : `shipped order ${order}`);
             if (!stuck) setTimeout(work, 800);
           }
-          setTimeout(work, 800);

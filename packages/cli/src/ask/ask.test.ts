@@ -36,7 +36,7 @@ describe('get, logs and explain', () => {
     });
     expect(await space.podwright('logs', 'wbe')).toMatchObject({
       code: 1,
-      err: 'error: No pod is called wbe. There is: web, shop/cart.\n',
+      err: 'error: No pod is called wbe. Pods here: web, shop/cart.\n',
     });
     expect((await space.podwright('logs', 'web', '-c', 'db')).err).toContain('It has: app, proxy.');
 
@@ -143,6 +143,17 @@ describe("an explanation's drawing", () => {
       'PROBE         RECENT  TOOK    CHECK                  LAST FAULT',
       'app liveness  ●✗      3ms 1s  GET /healthz every 2s  no answer',
     ]);
+  });
+
+  it('shows the fault of a warm-up attempt only while it is the latest', () => {
+    const warmUp = { ...result('failure', 1, 'not listening'), counted: false };
+    const lastRow = (...results) =>
+      drawExplanation({ ...explanation, probes: [{ ...explanation.probes[0], results }] }, 100)
+        .at(-1)
+        .map(textOf)
+        .join('');
+    expect(lastRow(warmUp)).toContain('not listening');
+    expect(lastRow(warmUp, result('success', 1))).not.toContain('not listening');
   });
 
   it.each([10, 20, 40, 60])('fits %i columns', (width) => {

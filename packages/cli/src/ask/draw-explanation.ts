@@ -70,19 +70,16 @@ function took({ results }: ProbeHistory): string {
     .join(' ');
 }
 
+/** A warm-up attempt's fault matters only until a later attempt has been made. */
+function lastFault({ results }: ProbeHistory): string {
+  const fault = results.findLast(({ counted, output }, index) => output && (counted || index === results.length - 1));
+  return fault?.output.trim().slice(0, 200) ?? '';
+}
+
 const PROBE_COLUMNS: Column<ProbeHistory>[] = [
   { title: 'PROBE', cell: ({ container = 'pod', kind }) => [toned('cyan', container), ` ${kind}`], shrinksTo: 14 },
   { title: 'RECENT', cell: ({ results }) => drawStrip(results.slice(-15)) },
   { title: 'TOOK', cell: (probe) => [took(probe)], shrinksTo: 0 },
   { title: 'CHECK', cell: ({ action, periodMs }) => [`${action} every ${formatDuration(periodMs)}`], shrinksTo: 0 },
-  {
-    title: 'LAST FAULT',
-    cell: ({ results }) => [
-      results
-        .findLast(({ counted, output }) => counted && output)
-        ?.output.trim()
-        .slice(0, 200) ?? '',
-    ],
-    shrinksTo: 0,
-  },
+  { title: 'LAST FAULT', cell: (probe) => [lastFault(probe)], shrinksTo: 0 },
 ];

@@ -50,7 +50,7 @@ export function named(all: Found[], name: string): Found[] {
   );
   if (matches.length > 0) return matches;
   const names = [...new Set(all.map(({ pod }) => labelOf(pod.metadata)))];
-  const known = names.length > 10 ? 'See podwright get.' : `There is: ${names.join(', ') || 'none'}.`;
+  const known = names.length > 10 ? 'See podwright get.' : `Pods here: ${names.join(', ') || 'none'}.`;
   throw new PodwrightError('not-found', `No pod is called ${name}. ${known}`);
 }
 

@@ -6,7 +6,7 @@ export type Level = keyof Log;
 /** The kubelet's levels 2 and 3 are what clusters run at, so detail begins at its 4. */
 export const DEBUG_VERBOSITY = 4;
 
-export const LEVEL_TONES: Record<Level, Tone> = { debug: 'dim', info: 'cyan', warn: 'yellow', error: 'red' };
+const LEVEL_TONES: Record<Level, Tone> = { debug: 'dim', info: 'cyan', warn: 'yellow', error: 'red' };
 
 export function createLog(least: Level, write: (level: Level, message: string, fields: LogFields) => void): Log {
   const order = Object.keys(LEVEL_TONES);

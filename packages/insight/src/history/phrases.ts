@@ -12,7 +12,7 @@ export function excerpt(text: string): string {
 }
 
 /** `250 ms`, `1.5 s`, `12 s`, `5 min`, `3 h`, `2 d`. */
-export function span(ms: number): string {
+function span(ms: number): string {
   if (ms < 1000) return `${Math.round(ms)} ms`;
   if (ms < 10_000) return `${Math.round(ms / 100) / 10} s`;
   if (ms < 120_000) return `${Math.floor(ms / 1000)} s`;

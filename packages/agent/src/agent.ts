@@ -42,13 +42,13 @@ export function createAgent(options: AgentOptions): Agent {
     for (const { source, pod } of checkpoints.restored) status.recall(source, pod);
     for (const plugin of plugins) {
       if (stopping) return;
-      await plugin.start?.(hostOf(plugin));
+      await inNameOf(plugin, () => plugin.start?.(hostOf(plugin)));
       started.push(plugin);
     }
     if (stopping) return;
     workers.start();
     for (const { source, plugin } of wiring.sources) {
-      if (!stopping) await source.start(workers.feed(source.name), hostOf(plugin));
+      if (!stopping) await inNameOf(plugin, () => source.start(workers.feed(source.name), hostOf(plugin)));
     }
   }
 
@@ -78,4 +78,14 @@ export function createAgent(options: AgentOptions): Agent {
     terminatePods: (terms) => workers.terminateAll(terms),
     stop: () => (stopping ??= stop()),
   };
+}
+
+async function inNameOf({ name }: Plugin, start: () => void | Promise<void>): Promise<void> {
+  try {
+    await start();
+  } catch (cause) {
+    // A coded error already says where and what.
+    if (cause instanceof Error && cause.name === 'PodwrightError') throw cause;
+    throw new PodwrightError('operation-failed', `Plugin ${name} did not start: ${messageOf(cause)}`, { cause });
+  }
 }

@@ -1,6 +1,7 @@
 // One life of the agent. Everything that it touches is wrapped, to be watched, made faulty, and cut off when it dies.
 import { setMaxListeners } from 'node:events';
 import { onAbort, PodwrightError, sleep } from '@podwright/contracts';
+import { garbageCollection } from '@podwright/node';
 import { readinessPolicies } from '@podwright/readiness-policies';
 import { createAgent } from '../agent';
 import { beforeExec, beforeStart, beforeStop, onCondemned, onPublished } from './invariants.test-kit';
@@ -167,6 +168,7 @@ export function incarnate(world: World, sourceSilentMs: number, onDeath: (death)
     backoff: { initialMs: 1000, maxMs: 4000 },
     plugins: [
       readinessPolicies(),
+      garbageCollection({ periodMs: 30_000 }),
       {
         name: 'world',
         runtime,

@@ -50,7 +50,7 @@ describe('starting and stopping', () => {
     ['feed a', ['start a', 'start b', 'feed a', 'stop b', 'stop a']],
   ])('stops what had started when "%s" fails', async (step, expected) => {
     const { agent, calls } = agentOf({ [step]: fault });
-    await expect(agent.start()).rejects.toThrow('broken');
+    await expect(agent.start()).rejects.toThrow(`Plugin ${step.at(-1)} did not start: broken`);
     expect(calls).toEqual(expected);
   });
 

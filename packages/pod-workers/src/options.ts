@@ -16,6 +16,7 @@ import type {
   Runtime,
   StatusReporter,
 } from '@podwright/contracts';
+import type { Pulse } from './pool/pulse';
 
 /** What the workers ask about each pod. None of these may throw. */
 export interface PodPolicies extends Pick<Plugin, 'tuneProbe' | 'probePorts'> {
@@ -50,6 +51,7 @@ export interface PodWorkersOptions {
 export interface Surroundings extends Required<Omit<PodWorkersOptions, 'sources' | 'checkpoints'>> {
   checkpoints?: Checkpointer;
   runtimeName: string;
+  pulse: Pulse;
   /** Who wants to hear of an instance's probe results, by its ID. */
   resultListeners: Map<string, Parameters<ResultsCache['subscribe']>[0]>;
 }

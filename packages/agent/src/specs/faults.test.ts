@@ -1,3 +1,4 @@
+import { garbageCollection } from '@podwright/node';
 import { PodwrightError, sleep } from '@podwright/contracts';
 import { describe, expect, it } from 'vitest';
 import { container, exits, hang, pod, probe, run, startNode, STUBBORN } from './node.test-kit';
@@ -83,6 +84,30 @@ describe('a runtime that freezes', () => {
     expect(node.readiness()).toEqual(['0 false', '0 true']);
   });
 
+  it.each([
+    ['thaws during an attempt', 0.5, 9.9],
+    ['freezes late in an attempt', 3, 6.5],
+  ])('holds no timeout against a container when it %s', async (_, frozenAt, thawedAt) => {
+    const freezer = freezable();
+    let isSlow = false;
+    const runtime = (real, clock) => ({
+      ...freezer.runtime(real, clock),
+      exec: (...call) => (isSlow ? timesOut(clock, ...call) : real.exec(...call)),
+    });
+    const livenessProbe = { ...run('true'), periodSeconds: 7, timeoutSeconds: 4, failureThreshold: 1 };
+    const node = await startNode(withApp({ livenessProbe }), { runtime });
+    while (node.probedAt('liveness').length < 2) await node.wait(0.1);
+    // The moments count from the next attempt. From then on each takes its whole four seconds.
+    isSlow = true;
+    await node.wait(node.probedAt('liveness')[1] + 7 - node.now() + frozenAt);
+    freezer.freeze();
+    await node.wait(thawedAt - frozenAt);
+    freezer.thaw();
+    isSlow = false;
+    await node.wait(30);
+    expect(node.story(/term/)).toEqual([]);
+  });
+
   it('gets a deletion through once it thaws', async () => {
     const freezer = freezable();
     const node = await startNode(pod(), freezer);
@@ -133,4 +158,16 @@ it('spares a container that it could not make again, until the pod has been prep
   isBroken = false;
   await node.wait(60);
   expect(node.restartCounts().app).toBeGreaterThan(0);
+});
+
+it('collects a folder whose pod went with its checkpoint, when the agent ended half way through removing it', async () => {
+  let isStuck = true;
+  const setup = (real) => ({ remove: (...call) => (isStuck ? hang() : real.remove(...call)) });
+  const node = await startNode(pod(), { setup, plugins: [garbageCollection()] });
+  await node.remove();
+  expect([await node.held(), await node.host.setup.list()]).toEqual([[], [pod().metadata.uid]]);
+  isStuck = false;
+  await node.restart({ loseCheckpoints: true });
+  await node.wait(60);
+  expect(await node.host.setup.list()).toEqual([]);
 });

@@ -17,6 +17,7 @@ import { createDispatcher } from './dispatcher';
 import { essenceOf, podFromRuntime } from './essence';
 import { guardRuntime } from './guard-runtime';
 import { keepInventory } from './inventory';
+import { createPulse } from './pulse';
 import { createRoster, type Entry } from './roster';
 
 /** How long sources get to report before the checkpoint's pods are supervised without them. */
@@ -36,6 +37,9 @@ export interface PodWorkers extends Pick<PluginHost, 'scheduleProbes' | 'restart
 
 export function createPodWorkers(options: PodWorkersOptions): PodWorkers {
   const { sources, clock = systemClock, log = silentLog, observe = () => {}, recordEvent = () => {} } = options;
+  const life = new AbortController();
+  setMaxListeners(0, life.signal);
+  const runtime = guardRuntime(options.runtime, clock, observe);
   const around: Surroundings = {
     policies: {},
     resetReadinessOnRestart: false,
@@ -46,10 +50,9 @@ export function createPodWorkers(options: PodWorkersOptions): PodWorkers {
     log,
     observe,
     recordEvent,
-    runtime: guardRuntime(options.runtime, clock, observe),
+    runtime,
+    pulse: createPulse(runtime, clock, life.signal),
   };
-  const life = new AbortController();
-  setMaxListeners(0, life.signal);
   const roster = createRoster();
   const reported = new Set<string>();
   const awaitingEmpty: (() => void)[] = [];

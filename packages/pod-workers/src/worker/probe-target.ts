@@ -1,4 +1,11 @@
-import { hasCode, PodwrightError, type ContainerPort, type ProbeTarget, type Sandbox } from '@podwright/contracts';
+import {
+  hasCode,
+  PodwrightError,
+  withDeadline,
+  type ContainerPort,
+  type ProbeTarget,
+  type Sandbox,
+} from '@podwright/contracts';
 import type { Surroundings } from '../options';
 
 /** How to reach a pod, and with `instanceId` one of its containers. */
@@ -17,27 +24,25 @@ export function probeTarget(
 }
 
 /**
- * When the runtime's daemon freezes, every exec probe on the node times out. So a slow command is followed by a call
- * that should be quick, and its timeout is held against the container only if that call was.
+ * When the runtime's daemon freezes, every exec probe on the node times out. So the runtime's pulse is taken while a
+ * command is slow and once it has timed out, and the timeout counts against the container only if it was quick each time.
  */
-function execIn({ runtime, clock }: Surroundings, instanceId: string): ProbeTarget['exec'] {
+function execIn({ runtime, clock, pulse }: Surroundings, instanceId: string): ProbeTarget['exec'] {
   return async (command, options) => {
-    const patienceMs = options.timeoutMs / 2;
-    let isRuntimeWell = false;
-    const cancel = clock.after(patienceMs, () => {
-      const asked = clock.monotonic();
-      runtime.info(options.signal).then(
-        () => (isRuntimeWell = clock.monotonic() - asked < patienceMs),
-        () => {},
-      );
-    });
+    const { timeoutMs, signal } = options;
+    const patience = { clock, signal, ms: timeoutMs / 2, what: "the runtime's pulse" };
+    const pulses: Promise<number>[] = [];
+    const takePulse = (): void => void pulses.push(withDeadline(patience, pulse).catch(() => Infinity));
+    const cancels = [timeoutMs / 4, timeoutMs / 2].map((ms) => clock.after(ms, takePulse));
     try {
       return await runtime.exec!(instanceId, command, options);
     } catch (error) {
-      if (isRuntimeWell || !hasCode(error, 'timeout')) throw error;
+      if (!hasCode(error, 'timeout')) throw error;
+      takePulse();
+      if (Math.max(...(await Promise.all(pulses))) < patience.ms) throw error;
       throw new PodwrightError('unavailable', 'the container runtime did not answer in time', { cause: error });
     } finally {
-      cancel();
+      for (const cancel of cancels) cancel();
     }
   };
 }

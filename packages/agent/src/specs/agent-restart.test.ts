@@ -189,6 +189,21 @@ describe.each(MEMORIES)('an agent that goes by %s', (_, terms) => {
   });
 });
 
+it("starts a Never container again if the last agent's start of it fails only after this one has looked", async () => {
+  let isStarting = true;
+  const runtime = (real) => ({
+    startContainer: (...call) =>
+      isStarting ? Promise.reject(new Error('being started')) : real.startContainer(...call),
+  });
+  const programs = { app: (attempt) => [{ startError: 'context canceled' }, exits(0)][attempt] };
+  const node = await startNode(pod({ restartPolicy: 'Never' }), { programs, runtime });
+  await node.restart();
+  isStarting = false;
+  await node.wait(20);
+  expect(node.changes(({ phase }) => phase).join()).not.toContain('Failed');
+  expect(node.status().phase).toBe('Succeeded');
+});
+
 describe('the checkpoint', () => {
   it('keeps why a container was being stopped, its deadline, and that its hook has run', async () => {
     const fields = { livenessProbe: probe('live', { failureThreshold: 1 }), lifecycle: { preStop: run('bye') } };

@@ -1,6 +1,6 @@
 import type { Exit, Instance, ObservedPod, Sandbox } from '@podwright/contracts';
 import { restartsAgainst } from './backoff';
-import { isLive, isUsable, LOST, type ContainerRecord, type PodRecord, type Run } from './record';
+import { INTERRUPTED_START, isLive, isUsable, LOST, type ContainerRecord, type PodRecord, type Run } from './record';
 
 export type Observed = Pick<ObservedPod, 'sandboxes' | 'instances'>;
 
@@ -83,6 +83,7 @@ function update(run: Run, seen: Instance | undefined, { age, now }: Moment): Run
   const merged: Run = { ...run, ...seen, startedAtAge, attempt: Math.max(run.attempt, seen.attempt) };
   if (!seen.exit) return { ...merged, exit: undefined, exitedAtAge: undefined };
   if (hasTrueExit(run)) return { ...merged, exit: run.exit };
+  if (run.inherited && seen.exit.reason === 'StartError') merged.stop ??= INTERRUPTED_START;
   return { ...merged, exit: withCause(seen.exit, run), exitedAtAge: ageAt(seen.exit.finishedAt) };
 }
 

@@ -10,6 +10,8 @@ export interface Run extends Instance {
   exitedAtAge?: number;
   /** How many restarts in a row led to it. */
   streak: number;
+  /** It was found created, so an earlier agent's call to start it may still be under way. */
+  inherited?: boolean;
   /** Its `postStart` has returned. */
   hooked?: boolean;
   started?: boolean;
@@ -52,6 +54,9 @@ export interface SavedRecord extends PodRecord {
 
 /** A container that the runtime lost has this reason. */
 export const LOST = 'ContainerStatusUnknown';
+
+/** A start fails when the agent that asked for it dies. If the command is at fault, it will fail again. */
+export const INTERRUPTED_START: Run['stop'] = { cause: { kind: 'interrupted-start' }, deadlineAge: 0 };
 
 export const containerRecord = (record: PodRecord, name: string): ContainerRecord | undefined =>
   record.containers.find((container) => container.name === name);

@@ -11,6 +11,7 @@ import {
 import type { Moment } from './absorb';
 import {
   containerRecord,
+  INTERRUPTED_START,
   isLive,
   runOf,
   type ContainerRecord,
@@ -62,8 +63,9 @@ export function adopt(
     const run = runOf(record, container.name);
     const known = runOf(past.before, container.name);
     if (run?.exit?.reason === 'StartError' && !(known?.id === run.id && known.exit)) {
-      // A start fails when the agent that asked for it dies. If the command is at fault, it will fail again.
-      run.stop = { cause: { kind: 'interrupted-start' }, deadlineAge: 0 };
+      run.stop = INTERRUPTED_START;
+    } else if (run?.state === 'created') {
+      run.inherited = true;
     } else if (run?.state === 'running' && !run.hooked && !past.hasCheckpoint) {
       // Running a hook or a startup probe a second time could kill a healthy container.
       run.hooked = true;

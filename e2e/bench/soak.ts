@@ -12,7 +12,7 @@ import { target } from '../kit/targets';
 const { values: options } = parseArgs({ options: { pods: { type: 'string', default: '1000' } } });
 /** Enough for every lazy module to load, and every kind of pod to have been seen. */
 const WARM_UP_PODS = 40;
-const AT_ONCE = 12;
+const AT_ONCE = 16;
 const ROUNDS = 4;
 const SETTLE_SECONDS = 30;
 const ROOT = '/var/lib/kubelet';
@@ -43,7 +43,7 @@ async function churn(count: number) {
     while (next < count) {
       const index = next++;
       const { spec, goal } = KINDS[index % KINDS.length];
-      const pod = await Pod.create({ ...spec, hostNetwork: index % 3 !== 0 });
+      const pod = await Pod.create({ ...spec, hostNetwork: index % 9 !== 0 });
       await pod.until('it has got there', goal);
       await pod.delete(index % 7 === 0 ? 0 : undefined);
       await pod.gone();

@@ -57,7 +57,9 @@ it('goes on with a full disk under its root folder, through a restart, and write
   rmSync(`${root}/ballast`);
   await allReady([created]);
   const newest = status(crashing.current, 'app').containerID.split('://')[1];
-  await eventually('the checkpoint has caught up', () => readFileSync(checkpointOf(crashing), 'utf8').includes(newest));
+  await eventually('the checkpoint has caught up', () =>
+    readFileSync(checkpointOf(crashing, root), 'utf8').includes(newest),
+  );
   checks.forEach((check) => check());
   await expect.poll(() => [crashing, created].map((pod) => pod.lines('app').length)).toEqual([3, 1]);
   await expectNothingLeft();

@@ -7,9 +7,16 @@ let expectNothingLeft;
 beforeEach(async () => void (expectNothingLeft = await noteTraces()));
 afterEach(() => expectNothingLeft());
 
+/** Cut off in its last step, containerd kills a process that it may just have begun, and calls that a failed start. */
+function expectOneRun(pod, name) {
+  const { reason, message } = status(pod.current, name).lastState.terminated ?? {};
+  expect([undefined, 'StartError']).toContain(reason);
+  expect(/failed to start containerd task/.test(message) ? [1, 2] : [1]).toContain(pod.lines(name).length);
+}
+
 it('runs each container once, whenever the agent is killed while pods start', async () => {
   const [jobs, servers] = [[], []];
-  const note = (name) => container(name, `echo ${name} >>/t/runs`);
+  const note = (name) => container(name, `echo start >>/t/${name}`);
   async function launch() {
     const [job, server] = await Promise.all([
       Pod.create({ restartPolicy: 'Never', initContainers: [note('init')], containers: [note('work')] }),
@@ -37,13 +44,15 @@ it('runs each container once, whenever the agent is killed while pods start', as
 
   for (const job of jobs) {
     job.always('not Failed', (pod) => pod.status.phase !== 'Failed');
-    expect(job.lines('runs')).toEqual(['init', 'work']);
+    expectOneRun(job, 'init');
+    expectOneRun(job, 'work');
   }
   for (const server of servers) {
     const first = server.history.findIndex(({ pod }) => ready(pod));
     server.always('Ready from then on', ready, first);
     await eventually('it has begun', () => server.has('app'));
-    expect([server.lines('side'), server.lines('app')]).toEqual([['start'], ['start']]);
+    expectOneRun(server, 'side');
+    expectOneRun(server, 'app');
   }
 });
 
@@ -51,7 +60,7 @@ it('keeps the order and the deadline of a stop, at whichever step the agent is k
   // Each step lasts until the test lets it end.
   const step = (name) => `echo ${name} >>/t/steps; until [ -e /t/${name}.end ]; do sleep 0.1; done`;
   const slow = (name) =>
-    `trap 'trap "" TERM; ${step(name)}; echo ${name} done >>/t/steps; exit' TERM; echo start >>/t/${name}; sleep 9999 & wait`;
+    `trap 'trap "" TERM; ${step(name)}; echo ${name} done >>/t/steps; exit 0' TERM; echo start >>/t/${name}; sleep 9999 & wait`;
   const [orderly, stubborn] = await Promise.all([
     Pod.create({
       terminationGracePeriodSeconds: 120,

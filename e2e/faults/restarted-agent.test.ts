@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { afterAll, beforeAll, expect, it } from 'vitest';
+import { beforeAll, expect, it } from 'vitest';
 import { container, eventually, notReady, Pod, ready, restarts, sleep, status, target, useAgent } from '../kit';
 import { allReady, checkpointOf, noteTraces, uidOf, watchOver, witness } from './faults.test-kit';
 
@@ -34,7 +34,6 @@ beforeAll(async () => {
   boot.hits.length = 0;
   checks = [healthy, unready, excusing, probedAsOne].map(watchOver);
 });
-afterAll(() => expectNothingLeft());
 
 /** Waits until the new agent has been probing for longer than any threshold. */
 async function settle() {
@@ -121,3 +120,5 @@ it('has probed containers begin unready under the gate ChangeContainerStatusOnKu
   await healthy.until('Ready again', ready);
   expect([healthy.lines('side'), healthy.lines('app'), boot.hits]).toEqual([['start'], ['start'], []]);
 });
+
+it('leaves nothing behind after all that', () => expectNothingLeft());

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
 
-const root = new URL('../../', import.meta.url);
+const root = new URL('../', import.meta.url);
 const page = readFileSync(new URL('docs/faults.md', root), 'utf8');
 const named = [...page.matchAll(/`((?:e2e|packages|tools)\/[^`]*)`/g)].map(([, path]) => path);
 

@@ -86,7 +86,7 @@ describe('a runtime that freezes', () => {
 
   it.each([
     ['thaws during an attempt', 0.5, 9.9],
-    ['freezes late in an attempt', 3, 6.5],
+    ['freezes late in an attempt', 3, 7.5],
   ])('holds no timeout against a container when it %s', async (_, frozenAt, thawedAt) => {
     const freezer = freezable();
     let isSlow = false;

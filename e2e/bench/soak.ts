@@ -17,8 +17,8 @@ const ROUNDS = 4;
 const SETTLE_SECONDS = 30;
 const ROOT = '/var/lib/kubelet';
 const READING = `${LAB}/soak-reading.json`;
-/** Compiled code grows for a while, and a request or a chore may be under way. All else must return exactly. */
-const SLACK = { 'heap KiB': 2048, descriptors: 2, timers: 4 };
+/** The heap takes a few hundred pods to level off, and a request or a chore may be under way. All else must return exactly. */
+const SLACK = { 'heap KiB': 3072, descriptors: 2, timers: 4 };
 
 const web = await target();
 const secret = { volumes: [{ name: 's', secret: { secretName: 'soak' } }] };
@@ -35,7 +35,7 @@ const meshed = {
   goal: ready,
 };
 const abandoned = { spec: server.spec, goal: (pod) => pod.status.startTime };
-const KINDS = [server, job, abandoned, server, job, crasher, server, job, abandoned, meshed];
+const KINDS = [server, job, abandoned, job, abandoned, crasher, server, job, abandoned, meshed];
 
 async function churn(count: number) {
   let next = 0;

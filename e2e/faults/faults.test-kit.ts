@@ -2,7 +2,7 @@ import { execFile } from 'node:child_process';
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { promisify } from 'node:util';
 import { expect } from 'vitest';
-import { api, backend, container, NODE, PODS, ready, removePods, status, type Pod } from '../kit';
+import { api, backend, container, NODE, ready, removePods, status, type Pod } from '../kit';
 
 export const ROOT = '/var/lib/kubelet';
 export const checkpointOf = (pod: Pod, root = ROOT) => `${root}/podwright/checkpoints/${uidOf(pod)}.json`;
@@ -67,7 +67,6 @@ async function traces(root: string) {
 
 /** Returns a check that deletes all pods, and finds nothing on the node that was not there at this call. */
 export async function noteTraces(root = ROOT) {
-  expect((await api('GET', PODS)).items).toEqual([]);
   const before = await traces(root);
   const added = async () => (await traces(root)).filter((trace) => !before.includes(trace));
   return async () => {

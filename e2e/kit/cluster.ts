@@ -45,12 +45,19 @@ export function history(name: string) {
   return histories.get(name);
 }
 
+/** A busy API server hangs up on a watcher that lags, so each watch takes up where the last one ended. */
 export async function watchPods(signal?: AbortSignal) {
+  let latest = 0;
   for (; !signal?.aborted; await sleep(0.2)) {
     try {
-      for await (const line of createInterface({ input: await open('GET', `${PODS}?watch=1`, undefined, signal) })) {
-        const { type, object: pod } = JSON.parse(line);
-        if (pod.kind === 'Pod') history(pod.metadata.name).push({ at: now(), pod, gone: type === 'DELETED' });
+      const input = await open('GET', `${PODS}?watch=1&resourceVersion=${latest || ''}`, undefined, signal);
+      for await (const line of createInterface({ input })) {
+        const { type, object } = JSON.parse(line);
+        // After its own restart, the API server no longer has the versions in between.
+        if (object.code === 410) latest = 0;
+        if (object.kind !== 'Pod') continue;
+        latest = Math.max(latest, Number(object.metadata.resourceVersion));
+        history(object.metadata.name).push({ at: now(), pod: object, gone: type === 'DELETED' });
       }
     } catch {
       // Some tests take the API server down on purpose.

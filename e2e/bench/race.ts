@@ -8,7 +8,7 @@ import { eventually, NODE, now, sleep } from '../kit/lab';
 import { Pod } from '../kit/pod';
 import { container, IDLE, notReady, ready, restarts, running, sidecar } from '../kit/specs';
 import { target } from '../kit/targets';
-import { cpuSeconds, family, rssMiB } from './usage';
+import { cpuSeconds, family, machineSeconds, rssMiB } from './usage';
 
 const { values: options } = parseArgs({
   options: { pods: { type: 'string', default: '110' }, rounds: { type: 'string', default: '12' } },
@@ -70,16 +70,25 @@ async function probedChain() {
   await pod.gone();
 }
 
+/** Times `begin` until each of its pods has had a version that passes `check`, and says where the cores went meanwhile. */
+async function burst(name: string, agent: Agent, begin: () => Promise<Pod[]>, check) {
+  const usage = () => ({ ...machineSeconds(), agent: cpuSeconds(family(agent.process.pid)) });
+  const [before, start] = [usage(), now()];
+  const pods = await begin();
+  const versions = await Promise.all(pods.map((pod) => eventually(pod.name, () => pod.history.find(check), 400, 0.25)));
+  sampleMs(name, Math.max(...versions.map(({ at }) => at)) - start);
+  const after = usage();
+  const [busy, idle, own] = ['busy', 'idle', 'agent'].map((part) => after[part] - before[part]);
+  sample(`${name}Own`, (100 * own) / (busy + idle));
+  sample(`${name}Idle`, (100 * idle) / (busy + idle));
+  return pods;
+}
+
 async function fullNode(agent: Agent) {
   const web = await target();
   const spec = { containers: [container('it', IDLE, { livenessProbe: web.probe(), readinessProbe: web.probe() })] };
-  const lastOf = async (versions: Promise<{ at: number }>[]) =>
-    Math.max(...(await Promise.all(versions)).map(({ at }) => at));
-  const first = (pod: Pod, check) => eventually(pod.name, () => pod.history.find(check), 400, 0.25);
-
-  let start = now();
-  const pods = await Promise.all(Array.from({ length: Number(options.pods) }, () => Pod.create(spec)));
-  sampleMs('burstToReady', (await lastOf(pods.map((pod) => first(pod, (version) => ready(version.pod))))) - start);
+  const createAll = () => Promise.all(Array.from({ length: Number(options.pods) }, () => Pod.create(spec)));
+  const pods = await burst('burstToReady', agent, createAll, (version) => ready(version.pod));
 
   await sleep(20);
   const own = family(agent.process.pid);
@@ -95,9 +104,8 @@ async function fullNode(agent: Agent) {
   const isUpset = ({ pod }) => notReady(pod) || !running(pod, 'it');
   sample('flapped', pods.filter((pod, index) => pod.history.slice(marks[index]).some(isUpset)).length);
 
-  start = now();
-  await Promise.all(pods.map((pod) => pod.delete()));
-  sampleMs('burstToGone', (await lastOf(pods.map((pod) => first(pod, (version) => version.gone)))) - start);
+  const deleteAll = () => Promise.all(pods.map((pod) => pod.delete().then(() => pod)));
+  await burst('burstToGone', agent, deleteAll, (version) => version.gone);
 }
 
 void watchPods();

@@ -26,6 +26,10 @@ const FIGURES: Figure[] = [
   { name: 'boot', title: 'Start → node Ready', unit: 'ms', target: 1.5 },
   { name: 'probesPerSecond', title: 'Probes sent at that load', unit: 'a second' },
   { name: 'flapped', title: 'Pods flapped by an agent restart', unit: 'at most' },
+  { name: 'burstToReadyOwn', title: 'While a node fills: the agent', unit: '% of all cores' },
+  { name: 'burstToReadyIdle', title: 'While a node fills: idle', unit: '% of all cores' },
+  { name: 'burstToGoneOwn', title: 'While it empties: the agent', unit: '% of all cores' },
+  { name: 'burstToGoneIdle', title: 'While it empties: idle', unit: '% of all cores' },
 ];
 
 export interface Row extends Figure {

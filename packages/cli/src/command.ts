@@ -1,5 +1,7 @@
+import { setFlagsFromString } from 'node:v8';
 import { CommanderError } from 'commander';
 import { hasCode, messageOf, systemClock } from '@podwright/contracts';
+import { heapFlags } from './agent/heap';
 import { EXIT, type Context } from './context';
 import { createScreen, toned } from './output/screen';
 import { createProgram } from './program';
@@ -22,6 +24,7 @@ export async function runCommand(argv: string[], context: Context): Promise<numb
 
 /** Ends the process by itself, so that a plugin's stray timer cannot keep it. */
 export async function runAndExit(argv: string[]): Promise<never> {
+  if (argv[0] === 'agent') for (const flag of heapFlags(process.execArgv, process.env)) setFlagsFromString(flag);
   // With nobody left to read, a command that only prints has nothing more to do.
   let onClosedOutput = (): void => process.exit(EXIT.ok);
   process.stdout.once('error', () => onClosedOutput());

@@ -134,7 +134,10 @@ describe.concurrent('policies', () => {
     );
     await pod.until('Ready', ready);
     const seen = web.hits.length;
-    await sleep(5);
-    assert.ok(Math.abs(web.hits.length - seen - 25) <= 5, `${web.hits.length - seen} probes in 5 s`);
+    await eventually('25 more probes', () => web.hits.length > seen + 25, 30);
+    // The median, since a machine that stalls loses whole periods.
+    const gaps = web.hits.slice(seen + 1).map(({ at }, index) => at - web.hits[seen + index].at);
+    const usual = gaps.toSorted((a, b) => a - b)[gaps.length >> 1];
+    assert.ok(Math.abs(usual - 0.2) <= 0.04, `probes came ${usual} s apart`);
   });
 });

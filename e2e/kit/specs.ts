@@ -13,10 +13,11 @@ export const container = (name: string, script = IDLE, rest = {}) => ({
 });
 export const sidecar = (name: string, script?: string, rest = {}) =>
   container(name, script, { restartPolicy: 'Always', ...rest });
+/** On a starved machine a runtime can take many seconds to start a command. A test of timeouts sets its own. */
 export const exec = (script: string, rest = {}) => ({
   exec: { command: ['sh', '-c', script] },
   periodSeconds: 1,
-  timeoutSeconds: 5,
+  timeoutSeconds: 20,
   ...rest,
 });
 

@@ -1,5 +1,6 @@
 // What a process and its children cost, from /proc.
 import { readdirSync, readFileSync } from 'node:fs';
+import { hasCode } from '@podwright/contracts';
 
 const proc = (path: string) => readFileSync(`/proc/${path}`, 'utf8');
 const sum = (values: number[]) => values.reduce((total, value) => total + value, 0);
@@ -10,7 +11,7 @@ function ofEach(pids: number[], read: (pid: number) => number[]): number[] {
     try {
       return read(pid);
     } catch (error) {
-      if (['ENOENT', 'ESRCH'].includes(error.code)) return [];
+      if (hasCode(error, 'ENOENT', 'ESRCH')) return [];
       throw error;
     }
   });

@@ -16,6 +16,10 @@ export interface CheckpointStore {
   save(checkpoint: PodCheckpoint): Promise<void>;
   /** Removing one that is gone succeeds. */
   remove(uid: string): Promise<void>;
+  /** What plugins keep about the node, by owner. Without these two, that is forgotten when the agent stops. */
+  loadNodeState?(): Promise<Record<string, unknown>>;
+  /** Atomic. Calls do not overlap. */
+  saveNodeState?(sections: Record<string, unknown>): Promise<void>;
 }
 
 /** One owner's section of each pod's checkpoint. */
@@ -26,6 +30,19 @@ export interface PodState<T = unknown> {
    * The value goes when the pod does.
    */
   set(uid: string, value: T): Promise<void>;
+}
+
+/** A plugin's section of each pod's checkpoint. Setting `undefined` removes the value. */
+export interface PluginState<T = unknown> extends PodState<T> {
+  /** The pods that have a value, restored ones included. Count reservations from these. */
+  uids(): string[];
+}
+
+/** A plugin's state that outlives pods. Plain JSON. */
+export interface NodeState<T = unknown> {
+  get(): T | undefined;
+  /** `get` shows the value at once. Resolves when it is stored, or when storing has failed and will be tried again. */
+  set(value: T): Promise<void>;
 }
 
 /** Pods' checkpoints, as pod workers see them. */

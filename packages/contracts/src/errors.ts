@@ -53,9 +53,11 @@ export function contain<T>(call: () => T, onError: (error: unknown) => void): T 
   return undefined;
 }
 
+/** From the pod's root, such as `['spec', 'containers', 0, 'image']`. */
+export type FieldPath = (string | number)[];
+
 /** Something wrong with one field of a pod. */
 export interface Problem {
-  /** From the pod's root, such as `['spec', 'containers', 0, 'image']`. */
-  path: (string | number)[];
+  path: FieldPath;
   message: string;
 }

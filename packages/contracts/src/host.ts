@@ -1,10 +1,15 @@
-import type { PodState } from './checkpoint';
+import type { NodeState, PluginState } from './checkpoint';
 import type { Cancel, Clock } from './clock';
 import type { Log } from './log';
+import type { NodeReporter } from './node-report';
+import type { Eviction } from './policies';
 import type { ProbeSubject, Probing, ResultChange } from './probing';
-import type { PodView, RecordEvent } from './reporting';
+import type { EventDetails, PodView, RecordEvent } from './reporting';
+import type { Routes } from './routes';
 import type { Runtime } from './runtime/runtime';
-import type { PodSetup } from './setup';
+import type { ServiceKey } from './services';
+import type { ObjectSource, PodSetup } from './setup';
+import type { Pod } from './wire/pod';
 
 export interface NodeIdentity {
   name: string;
@@ -46,12 +51,31 @@ export interface PluginHost {
   readonly log: Log;
   /** Aborts when the agent stops. */
   readonly signal: AbortSignal;
+  /** Each call has a deadline. */
   readonly runtime: Runtime;
+  /** With every plugin's steps around it. */
   readonly setup: PodSetup;
+  /** Absent if no plugin supplies ConfigMaps and Secrets. */
+  readonly objects?: ObjectSource;
   readonly pods: PodDirectory;
   /** This plugin's own section of each pod's checkpoint. A status is published only after the state set before it. */
-  readonly state: PodState;
+  readonly state: PluginState;
+  readonly nodeState: NodeState;
+  readonly nodeReport: NodeReporter;
+  /** Every plugin's routes, for a plugin that serves them. Each gets its own plugin's host, whichever is passed. */
+  readonly routes: Routes;
   readonly recordEvent: RecordEvent;
+  readonly recordNodeEvent: (details: Omit<EventDetails, 'container'>) => void;
+  /** A service that the plugin `needs`. Throws `invalid-wiring` if no plugin provides it. */
+  use<T>(key: ServiceKey<T>): T;
+  /** A service that the plugin `wants`, if a plugin provides it. */
+  find<T>(key: ServiceKey<T>): T | undefined;
+  /** What the sources have now, of those that can `list` and do answer. Nothing is admitted or started by this. */
+  listSourcePods(signal: AbortSignal): Promise<{ source: string; pod: Pod }[]>;
+  /** Fails the pod, and resolves once nothing of it runs and its steps are released. */
+  evictPod(uid: string, why: Eviction): Promise<void>;
+  /** Resolves once every sink has taken the statuses that there are now. */
+  flushStatuses(): Promise<void>;
   /** Probes the pod's current sandbox. The plugin stops it. */
   scheduleProbes(uid: string, request: PodProbeRequest): Probing;
   /** Stops the running instances as a failed liveness probe would. It is ignored once termination has begun. */

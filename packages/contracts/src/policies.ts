@@ -4,6 +4,18 @@ export interface Rejection {
   reason: string;
   /** Without the `Pod was rejected: ` that the status puts before it. */
   message: string;
+  /** How much of each resource is missing, in the units of `amountOf`, if nothing else keeps the pod out. */
+  shortfall?: Record<string, number>;
+}
+
+/** Why the node ends a pod. It becomes the reason and message of the pod's `Failed` status. */
+export interface Eviction {
+  reason: string;
+  message: string;
+  /** Sets the `DisruptionTarget` condition, which tells controllers that the pod was not at fault. */
+  disruptionTarget?: boolean;
+  /** Caps the pod's own grace period. */
+  graceSeconds?: number;
 }
 
 export interface ReadinessVerdict {

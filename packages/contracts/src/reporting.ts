@@ -3,7 +3,7 @@ import type { ProbeAttempt } from './probing';
 import type { PullProgress } from './runtime/images';
 import type { Sandbox } from './runtime/observed';
 import type { PodRef } from './wire/meta';
-import type { PodEvent } from './wire/objects';
+import type { NodeEvent, PodEvent } from './wire/objects';
 import type { Pod } from './wire/pod';
 import type { PodStatus } from './wire/status';
 
@@ -34,6 +34,8 @@ export interface StatusSink {
 export interface EventSink {
   /** Must not block. A sink that sends events elsewhere queues them, within a bound. */
   publish(event: PodEvent): void;
+  /** The same, for events about the node. */
+  publishNodeEvent?(event: NodeEvent): void;
 }
 
 export interface EventDetails {
@@ -51,4 +53,4 @@ export type Activity =
   | ({ type: 'probe'; pod: PodRef; container?: string } & ProbeAttempt)
   | { type: 'pull'; pod: PodRef; container: string; image: string; progress: PullProgress }
   | { type: 'stop'; pod: PodRef; container: string; instanceId: string; cause: StopCause }
-  | { type: 'runtime-call'; operation: string; durationMs: number; failed: boolean };
+  | { type: 'runtime-call'; operation: string; durationMs: number; failed: boolean; pulledImageId?: string };

@@ -1,10 +1,17 @@
-import type { ContainerConfig, SandboxConfig } from './runtime/config';
+import type { Problem } from './errors';
+import type { ContainerConfig, ResourceLimits, SandboxConfig } from './runtime/config';
 import type { Image, RegistryCredentials } from './runtime/images';
 import type { Instance } from './runtime/observed';
 import type { Container } from './wire/container';
 import type { ConfigMap, Secret, Service } from './wire/objects';
-import type { Pod } from './wire/pod';
+import type { Pod, PodManifest } from './wire/pod';
 import type { Volume } from './wire/volume';
+
+/** The host's side of a volume that is ready to mount. */
+export interface PreparedVolume {
+  hostPath: string;
+  readOnly?: boolean;
+}
 
 export interface ContainerRequest {
   pod: Pod;
@@ -14,6 +21,8 @@ export interface ContainerRequest {
   podIps: string[];
   attempt: number;
   image?: Image;
+  /** The volumes that steps have set up, by name. */
+  volumes?: Record<string, PreparedVolume>;
   signal: AbortSignal;
 }
 
@@ -23,11 +32,18 @@ export interface PodSetup {
    * Readies the pod's volumes and cgroup, and keeps the volumes' contents current until `release`. It is called before
    * the first sandbox, on adoption, and when the pod changes; what is already in place, mounts included, is kept.
    * Rejects with `unsupported`, naming the field, for a pod that cannot be honoured.
+   * `reportWaiting` puts what it is waiting for into the pod's status.
    */
-  prepare(pod: Pod, signal: AbortSignal): Promise<void>;
-  sandboxConfig(pod: Pod, attempt: number): Promise<SandboxConfig>;
+  prepare(pod: Pod, signal: AbortSignal, reportWaiting?: (message: string) => void): Promise<void>;
+  /** The fields for which `prepare` would refuse the pod. It changes nothing. */
+  refusals?(pod: PodManifest): Problem[];
+  sandboxConfig(pod: Pod, attempt: number, signal?: AbortSignal): Promise<SandboxConfig>;
   /** Follows a `prepare` that succeeded. Rejects, saying why, if an object or key that the container needs is missing. */
   containerConfig(request: ContainerRequest): Promise<ContainerConfig>;
+  /** The limits that `containerConfig` would give the container. Without this, pods are not resized in place. */
+  containerResources?(pod: Pod, container: Container): ResourceLimits;
+  /** Brings the pod's cgroup to the resources that `pod` has. */
+  resize?(pod: Pod, signal: AbortSignal): Promise<void>;
   /** To be tried in order. With none, the pull is anonymous. */
   pullCredentials(pod: Pod, image: string, signal: AbortSignal): Promise<RegistryCredentials[]>;
   /** The end of the instance's termination message file, or an empty string. */
@@ -50,7 +66,7 @@ export interface VolumeContext {
 /** A kind of volume, registered under its key in a pod's `volumes`, such as `nfs`. */
 export interface VolumeKind {
   /** Resolves to the host path to mount. It may be called again for a volume that is in use. */
-  setUp(volume: Volume, context: VolumeContext): Promise<{ hostPath: string; readOnly?: boolean }>;
+  setUp(volume: Volume, context: VolumeContext): Promise<PreparedVolume>;
   /** Undoes `setUp`. The agent may have restarted in between. */
   tearDown?(directory: string, signal: AbortSignal): Promise<void>;
 }

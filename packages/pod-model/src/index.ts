@@ -19,3 +19,4 @@ export { describeAction, PROBE_KINDS, probeSettings, resolvePort } from './probe
 export { parseQuantity } from './quantity';
 export { amountOf, podAmountOf, qosClassOf } from './resources';
 export { shouldRestart } from './restart';
+export { API_SOURCE, FILE_SOURCE, SOURCE_ANNOTATION } from './sources';

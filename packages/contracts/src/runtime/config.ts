@@ -23,8 +23,18 @@ export interface SandboxConfig {
   /** In the form that the cgroup driver takes. */
   cgroupParent?: string;
   sysctls: Record<string, string>;
+  /** The RuntimeClass's handler. One that the runtime lacks is an error. Needs `runtimeHandlers`. */
+  runtimeHandler?: string;
+  /** The pod's user namespace. Needs `userNamespaces`. */
+  userNamespace?: IdMapping;
   /** `privileged` is set if any container is. */
   security: Security;
+}
+
+/** Maps user and group IDs from 0 in the pod to those from `hostId` on the host. */
+export interface IdMapping {
+  hostId: number;
+  length: number;
 }
 
 /** The pod's and the container's settings, merged. Profile paths are absolute. */
@@ -32,6 +42,8 @@ export interface Security extends Omit<SecurityContext, 'runAsNonRoot' | 'procMo
   /** The image's user, where it is a name and `runAsUser` is not set. */
   runAsUsername?: string;
   supplementalGroups?: number[];
+  /** Leaves out the groups that the image gives the user. Needs `strictGroups`. */
+  strictGroups?: boolean;
   maskedPaths?: string[];
   readonlyPaths?: string[];
 }
@@ -41,6 +53,15 @@ export interface Mount {
   containerPath: string;
   readOnly: boolean;
   propagation?: VolumeMount['mountPropagation'];
+  /** Makes the mounts under it read-only too. `Enabled` needs `recursiveReadOnly`. */
+  recursiveReadOnly?: 'IfPossible' | 'Enabled';
+}
+
+export interface Device {
+  hostPath: string;
+  containerPath: string;
+  /** Any of `r`, `w` and `m`. */
+  permissions: string;
 }
 
 export interface ResourceLimits {
@@ -49,6 +70,8 @@ export interface ResourceLimits {
   cpuPeriodMicros?: number;
   memoryBytes?: number;
   oomScoreAdjust?: number;
+  /** In bytes, by page size as cgroups name it, such as `2MB`. Needs `hugePages`. */
+  hugePages?: Record<string, number>;
 }
 
 export interface ContainerConfig {
@@ -69,6 +92,12 @@ export interface ContainerConfig {
   workingDir?: string;
   /** The hosts file and the termination message file are among them. */
   mounts: Mount[];
+  /** Needs `devices`. */
+  devices?: Device[];
+  /** Fully qualified names of CDI devices. Needs `cdiDevices`. */
+  cdiDevices?: string[];
+  /** Needs `containerAnnotations`. */
+  annotations?: Record<string, string>;
   resources: ResourceLimits;
   security: Security;
   /** The instance whose PID namespace an ephemeral container joins. */

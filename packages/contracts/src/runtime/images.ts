@@ -1,8 +1,17 @@
+import type { SandboxConfig } from './config';
+
 export interface Image {
   id: string;
   sizeBytes?: number;
   /** The user that it runs as by default: a number or a name, without a group. */
   user?: string;
+}
+
+export interface StoredImage extends Image {
+  /** Its tags and digests. */
+  names: string[];
+  /** The runtime needs it, as it does the pause image. */
+  pinned?: boolean;
 }
 
 export interface RegistryCredentials {
@@ -19,6 +28,8 @@ export interface PullProgress {
 
 export interface PullOptions {
   credentials?: RegistryCredentials;
+  /** That of the pod which the pull is for. */
+  sandbox?: SandboxConfig;
   onProgress?: (progress: PullProgress) => void;
   signal: AbortSignal;
 }
@@ -27,4 +38,7 @@ export interface Images {
   /** Resolves to nothing if the image is not on this machine. */
   find(name: string, signal: AbortSignal): Promise<Image | undefined>;
   pull(name: string, options: PullOptions): Promise<Image>;
+  list?(signal: AbortSignal): Promise<StoredImage[]>;
+  /** Removing one that is gone succeeds. */
+  remove?(id: string, signal: AbortSignal): Promise<void>;
 }

@@ -1,4 +1,4 @@
-import type { ContainerConfig, SandboxConfig } from './config';
+import type { ContainerConfig, ResourceLimits, SandboxConfig } from './config';
 import type { Images } from './images';
 import type { ObservedPod } from './observed';
 import type { DirectStreams, LogEntry, LogOptions, ProxiedStreams } from './streams';
@@ -17,6 +17,23 @@ export interface Capabilities {
   killsTimedOutExec?: boolean;
   /** Containers keep running when the agent stops, and the next agent finds them. */
   outlivesAgent?: boolean;
+  /** It provides extended resources, such as `nvidia.com/gpu`, by itself, from the container's `spec`. */
+  extendedResources?: boolean;
+  /** `updateResources`. */
+  resize?: boolean;
+  /** `images.list` and `images.remove`. */
+  imageRemoval?: boolean;
+
+  // Each of the rest stands for the field of a config that names it. The runtime acts on that field, or rejects with
+  // `unsupported` where its daemon cannot.
+  devices?: boolean;
+  cdiDevices?: boolean;
+  containerAnnotations?: boolean;
+  hugePages?: boolean;
+  runtimeHandlers?: boolean;
+  userNamespaces?: boolean;
+  strictGroups?: boolean;
+  recursiveReadOnly?: boolean;
 }
 
 export interface RuntimeInfo {
@@ -74,6 +91,8 @@ export interface Runtime {
   /** Kills it if it runs. Removing one that is gone succeeds. */
   removeContainer(id: string, signal: AbortSignal): Promise<void>;
 
+  /** Changes the CPU and memory of a running instance. Repeating it changes nothing. */
+  updateResources?(id: string, resources: ResourceLimits, signal: AbortSignal): Promise<void>;
   /** For exec probes and hooks. Rejects with `timeout` once `timeoutMs` has passed. */
   exec?(id: string, command: string[], options: { timeoutMs?: number; signal: AbortSignal }): Promise<ExecResult>;
   /** Absent where `image` has no meaning. */

@@ -33,3 +33,8 @@ export interface PodEvent {
   lastTimestamp: Timestamp;
   source: { component: string; host: string };
 }
+
+/** A core/v1 Event about the node. */
+export interface NodeEvent extends Omit<PodEvent, 'involvedObject'> {
+  involvedObject: { apiVersion: 'v1'; kind: 'Node'; name: string; uid: string };
+}

@@ -8,7 +8,7 @@ import type { Workshop } from '../workshop';
 import type { PodVolumes } from './pod-volumes';
 import { resolveSubPath } from './sub-path';
 
-export interface MountsRequest extends ContainerRequest {
+export interface MountsRequest extends Omit<ContainerRequest, 'volumes'> {
   volumes: PodVolumes;
   variables: Map<string, string>;
 }

@@ -45,6 +45,7 @@ export function history(): History {
 
   return {
     name: 'history',
+    ownMembers: ['explain', 'recentProbes'],
     start(host) {
       clock = host.clock;
       host.pods.list().forEach(changed);

@@ -46,4 +46,9 @@ export const FAMILIES = {
   residentBytes: gauge('process_resident_memory_bytes', 'Resident memory of the agent.'),
   startTime: gauge('process_start_time_seconds', 'When the agent started, in seconds since the epoch.'),
   heapBytes: gauge('nodejs_heap_size_used_bytes', 'JavaScript heap in use.'),
+  loopDelaySeconds: histogram(
+    'podwright_event_loop_delay_seconds',
+    'How late the event loop ran a timer that is due four times a second.',
+    [0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10],
+  ),
 };

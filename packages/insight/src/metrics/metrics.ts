@@ -1,47 +1,60 @@
-import type { Plugin, PodDirectory } from '@podwright/contracts';
-import { FAMILIES } from './families';
+import { METRICS, provide, silentLog } from '@podwright/contracts';
+import type { Plugin, PluginHost, Reply, RouteContext } from '@podwright/contracts';
 import { followPodMetrics } from './pod-metrics';
 import { createProbeMetrics } from './probe-metrics';
+import { createProcessMetrics } from './process-metrics';
+import { createRegistry } from './registry';
 import { createRuntimeMetrics } from './runtime-metrics';
-import { formatFamily } from './text-format';
 
 export interface Metrics extends Plugin {
-  /** What makes the Prometheus text for each path. It fits the `metrics` option of `kubeletServer`. */
+  /**
+   * Called with no argument, each gives its Prometheus text at once, which fits the `metrics` option of
+   * `kubeletServer`. Series that other plugins collect asynchronously are there only when it is served as a route.
+   */
   routes: Record<'/metrics' | '/metrics/probes', () => string>;
 }
 
-/** Counts what the agent does. A pod's series go when the pod does. */
+interface Page {
+  (context: RouteContext): Promise<Reply>;
+  (): string;
+}
+
+const HEADERS = { 'content-type': 'text/plain; version=0.0.4; charset=utf-8' };
+
+/** Counts what the agent does, and provides `METRICS`. A pod's series go when the pod does. */
 export function metrics(): Metrics {
-  let pods: PodDirectory | undefined;
+  let host: PluginHost | undefined;
   let formatPods = (): string => '';
-  const probes = createProbeMetrics((uid) => pods?.get(uid) !== undefined);
+  const probes = createProbeMetrics((uid) => host?.pods.get(uid) !== undefined);
   const runtime = createRuntimeMetrics();
+  const own = createProcessMetrics();
+  const registry = createRegistry();
+  const builtIn = (): string => formatPods() + runtime.format() + own.format();
 
   return {
     name: 'metrics',
-    start(host) {
-      pods = host.pods;
+    provides: [provide(METRICS, () => registry.service)],
+    start(started) {
+      host = started;
       formatPods = followPodMetrics(host);
-      pods.follow({ changed() {}, removed: ({ pod }) => probes.forget(pod.metadata.uid) });
+      own.start(host.signal);
+      host.pods.follow({ changed() {}, removed: ({ pod }) => probes.forget(pod.metadata.uid) });
     },
     observe(activity) {
       if (activity.type === 'probe') probes.record(activity);
       else if (activity.type !== 'pull') runtime.record(activity);
     },
     routes: {
-      '/metrics': () => formatPods() + runtime.format() + formatProcess(),
-      '/metrics/probes': () => probes.format(),
+      '/metrics': page(
+        () => builtIn() + registry.scrapeSync(host?.log ?? silentLog),
+        async (context) => builtIn() + (await registry.scrape(context.host)),
+      ),
+      '/metrics/probes': page(() => probes.format()),
     },
   };
 }
 
-function formatProcess(): string {
-  const { user, system } = process.cpuUsage();
-  const { rss, heapUsed } = process.memoryUsage();
-  return [
-    formatFamily(FAMILIES.cpuSeconds, [[{}, (user + system) / 1e6]]),
-    formatFamily(FAMILIES.residentBytes, [[{}, rss]]),
-    formatFamily(FAMILIES.startTime, [[{}, performance.timeOrigin / 1000]]),
-    formatFamily(FAMILIES.heapBytes, [[{}, heapUsed]]),
-  ].join('');
+function page(now: () => string, served: (context: RouteContext) => string | Promise<string> = now): Page {
+  const reply = async (context: RouteContext): Promise<Reply> => ({ headers: HEADERS, body: await served(context) });
+  return ((context?: RouteContext) => (context?.host?.clock ? reply(context) : now())) as Page;
 }

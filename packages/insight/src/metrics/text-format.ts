@@ -1,3 +1,5 @@
+import type { MetricFamily } from '@podwright/contracts';
+
 export interface Family {
   name: string;
   type: 'counter' | 'gauge' | 'histogram';
@@ -7,7 +9,7 @@ export interface Family {
 }
 
 export type Labels = Record<string, string>;
-export type Series = [labels: Labels, value: number | Histogram];
+export type Series = [labels: Labels, value: number | Histogram, timestamp?: number];
 
 export interface Histogram {
   readonly buckets: readonly number[];
@@ -30,11 +32,11 @@ export function observe(histogram: Histogram, value: number): void {
 /** One family in Prometheus' text format, or nothing if it has no series. */
 export function formatFamily({ name, type, help }: Family, series: Series[]): string {
   if (series.length === 0) return '';
-  const lines = series.map(([labels, value]) => {
+  const lines = series.map(([labels, value, timestamp]) => {
     const pairs = Object.entries(labels).map(([key, text]) => `${key}="${escape(text)}"`);
-    return typeof value === 'number' ? sample(name, pairs, value) : formatHistogram(name, pairs, value);
+    return typeof value === 'number' ? sample(name, pairs, value, timestamp) : formatHistogram(name, pairs, value);
   });
-  return `# HELP ${name} ${help}\n# TYPE ${name} ${type}\n${lines.join('')}`;
+  return `# HELP ${name} ${escape(help, /[\\\n]/g)}\n# TYPE ${name} ${type}\n${lines.join('')}`;
 }
 
 function formatHistogram(name: string, pairs: string[], { buckets, counts, sum }: Histogram): string {
@@ -46,10 +48,23 @@ function formatHistogram(name: string, pairs: string[], { buckets, counts, sum }
   return lines.join('') + sample(`${name}_sum`, pairs, sum) + sample(`${name}_count`, pairs, total);
 }
 
-function sample(name: string, pairs: string[], value: number): string {
-  return `${name}${pairs.length > 0 ? `{${pairs.join(',')}}` : ''} ${value}\n`;
+function sample(name: string, pairs: string[], value: number, timestamp?: number): string {
+  const labels = pairs.length > 0 ? `{${pairs.join(',')}}` : '';
+  const number = value === Infinity ? '+Inf' : value === -Infinity ? '-Inf' : value;
+  return `${name}${labels} ${number}${timestamp === undefined ? '' : ` ${Math.round(timestamp)}`}\n`;
 }
 
-function escape(text: string): string {
-  return text.replace(/[\\"\n]/g, (character) => (character === '\n' ? '\\n' : `\\${character}`));
+function escape(text: string, special: RegExp = /[\\"\n]/g): string {
+  return String(text).replace(special, (character) => (character === '\n' ? '\\n' : `\\${character}`));
+}
+
+/** Plugins' families. Those of one name are joined, since a scraper refuses a page that declares a name twice. */
+export function formatFamilies(families: MetricFamily[]): string {
+  const byName = new Map<string, { family: MetricFamily; series: Series[] }>();
+  for (const family of families) {
+    const joined = byName.get(family.name) ?? { family, series: [] };
+    byName.set(family.name, joined);
+    for (const { labels = {}, value, timestamp } of family.samples) joined.series.push([labels, value, timestamp]);
+  }
+  return [...byName.values()].map(({ family, series }) => formatFamily(family, series)).join('');
 }

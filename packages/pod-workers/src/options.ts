@@ -10,6 +10,7 @@ import type {
   Pod,
   PodSetup,
   Prober,
+  Quantity,
   RecordEvent,
   Rejection,
   ResultsCache,
@@ -18,11 +19,18 @@ import type {
 } from '@podwright/contracts';
 import type { Pulse } from './pool/pulse';
 
+type Admission = Required<Omit<AdmissionContext, 'host'>>;
+
 /** What the workers ask about each pod. None of these may throw. */
 export interface PodPolicies extends Pick<Plugin, 'tuneProbe' | 'probePorts'> {
   /** Awaited before the others first see a pod, and whenever its annotations change. */
   review?: (pod: Pod) => Promise<void>;
+  /** Asked before `admit`, and for many pods at once. */
+  reject?: (context: Admission) => Promise<Rejection | undefined>;
+  /** Asked for one pod at a time. */
   admit?: (context: Omit<AdmissionContext, 'host'>) => Promise<Rejection | undefined>;
+  /** Asked when `admit` has rejected a pod with a `shortfall`. If it resolves to true, `admit` is asked again. */
+  preempt?: (rejection: Rejection, context: Admission) => Promise<boolean>;
   /** The default is 10 s, doubling to 5 minutes. */
   backoff?: (soFar: Backoff, context: { pod: Pod }) => Backoff;
 }
@@ -39,6 +47,8 @@ export interface PodWorkersOptions {
   sources: string[];
   policies?: PodPolicies;
   checkpoints?: Checkpointer;
+  /** What the node has for pods now. A resize must fit in it. Without this, every resize fits. */
+  allocatable?: () => Record<string, Quantity>;
   /** Has adopted containers that have a readiness probe begin unready. */
   resetReadinessOnRestart?: boolean;
   recordEvent?: RecordEvent;
@@ -48,7 +58,7 @@ export interface PodWorkersOptions {
 }
 
 /** A worker's neighbours. Its runtime gives every call a deadline. */
-export interface Surroundings extends Required<Omit<PodWorkersOptions, 'sources' | 'checkpoints'>> {
+export interface Surroundings extends Required<Omit<PodWorkersOptions, 'sources' | 'checkpoints' | 'allocatable'>> {
   checkpoints?: Checkpointer;
   runtimeName: string;
   pulse: Pulse;

@@ -4,9 +4,10 @@ import {
   silentLog,
   systemClock,
   type Clock,
+  type EventDetails,
   type EventSink,
   type Log,
-  type Pod,
+  type NodeEvent,
   type PodEvent,
   type RecordEvent,
 } from '@podwright/contracts';
@@ -27,6 +28,8 @@ export interface EventRecorderOptions {
 
 export interface EventRecorder {
   record: RecordEvent;
+  /** Records an event about the node, for the sinks that have `publishNodeEvent`. */
+  recordNode: (details: Omit<EventDetails, 'container'>) => void;
   /** Drops what is kept to count the pod's repeats. */
   forget(uid: string): void;
 }
@@ -40,48 +43,44 @@ interface Series {
 export function createEventRecorder(options: EventRecorderOptions): EventRecorder {
   const { sinks, nodeName, clock = systemClock, log = silentLog } = options;
   const pods = new Map<string, Map<string, Series>>();
+  const nodeSeries = new Map<string, Series>();
   let lastStamp = 0n;
 
-  // The kubelet's form: the pod's name and the time in nanoseconds, which makes events sort by name.
-  function nameFor(pod: Pod): string {
+  // The kubelet's form: the object's name and the time in nanoseconds, which makes events sort by name.
+  function nameFor(objectName: string): string {
     const stamp = BigInt(Math.floor(clock.now())) * 1_000_000n;
     lastStamp = stamp > lastStamp ? stamp : lastStamp + 1n;
-    return `${pod.metadata.name.slice(0, 236).replace(/[.-]+$/, '')}.${lastStamp.toString(16)}`;
+    return `${objectName.slice(0, 236).replace(/[.-]+$/, '')}.${lastStamp.toString(16)}`;
   }
 
-  function seriesOf(uid: string, key: string): Series {
-    const all = pods.get(uid) ?? new Map<string, Series>();
+  function seriesOf(all: Map<string, Series>, { type, reason, container }: EventDetails): Series {
+    const key = `${type} ${reason} ${container}`;
     const lastAt = clock.monotonic();
     const found = all.get(key);
     const series: Series =
       found && lastAt - found.lastAt < SERIES_MS ? { ...found, lastAt } : { lastAt, byMessage: new Map() };
-    pods.set(uid, all.set(key, series));
+    all.set(key, series);
     return series;
   }
 
-  const record: RecordEvent = (pod, { type, reason, container, message: whole }) => {
-    const { name, namespace, uid } = pod.metadata;
+  /** Counts one occurrence among an object's series. */
+  function count(
+    all: Map<string, Series>,
+    { name, namespace }: PodEvent['metadata'],
+    details: EventDetails,
+  ): Omit<PodEvent, 'involvedObject'> {
+    const { type, reason, message: whole } = details;
     const message = whole.length > LONGEST_MESSAGE ? `${whole.slice(0, LONGEST_MESSAGE - 1)}…` : whole;
-    const { byMessage } = seriesOf(uid, `${type} ${reason} ${container}`);
+    const { byMessage } = seriesOf(all, details);
     const combined = !byMessage.has(message) && byMessage.size >= MESSAGES_PER_REASON;
     const key = combined ? undefined : message;
     const now = formatTimestamp(clock.now());
-    const seen = byMessage.get(key) ?? { name: nameFor(pod), count: 0, firstTimestamp: now };
+    const seen = byMessage.get(key) ?? { name: nameFor(name), count: 0, firstTimestamp: now };
     byMessage.set(key, seen);
-
-    const field = containersOf(pod).find((candidate) => candidate.container.name === container)?.path[1];
-    const event: PodEvent = {
+    return {
       apiVersion: 'v1',
       kind: 'Event',
       metadata: { name: seen.name, namespace },
-      involvedObject: {
-        apiVersion: 'v1',
-        kind: 'Pod',
-        name,
-        namespace,
-        uid,
-        ...(field && { fieldPath: `spec.${field}{${container}}` }),
-      },
       type,
       reason,
       message: combined ? `(combined from similar events): ${message}` : message,
@@ -90,9 +89,31 @@ export function createEventRecorder(options: EventRecorderOptions): EventRecorde
       lastTimestamp: now,
       source: { component: 'kubelet', host: nodeName },
     };
-    const onError = (error: unknown): void => log.error('an event sink failed', { error: messageOf(error) });
-    for (const sink of sinks) contain(() => sink.publish(event), onError);
-  };
+  }
 
-  return { record, forget: (uid) => void pods.delete(uid) };
+  const onError = (error: unknown): void => log.error('an event sink failed', { error: messageOf(error) });
+
+  return {
+    record(pod, details) {
+      const { name, namespace, uid } = pod.metadata;
+      const series = pods.get(uid) ?? new Map<string, Series>();
+      pods.set(uid, series);
+      const field = containersOf(pod).find(({ container }) => container.name === details.container)?.path[1];
+      const fieldPath = field && { fieldPath: `spec.${field}{${details.container}}` };
+      const event: PodEvent = {
+        ...count(series, { name, namespace }, details),
+        involvedObject: { apiVersion: 'v1', kind: 'Pod', name, namespace, uid, ...fieldPath },
+      };
+      for (const sink of sinks) contain(() => sink.publish(event), onError);
+    },
+    recordNode(details) {
+      const event: NodeEvent = {
+        ...count(nodeSeries, { name: nodeName, namespace: 'default' }, details),
+        // `kubectl describe node` finds the kubelet's events by a UID that is the node's name.
+        involvedObject: { apiVersion: 'v1', kind: 'Node', name: nodeName, uid: nodeName },
+      };
+      for (const sink of sinks) contain(() => sink.publishNodeEvent?.(event), onError);
+    },
+    forget: (uid) => void pods.delete(uid),
+  };
 }

@@ -50,7 +50,12 @@ export function createDispatcher(options: DispatcherOptions): (entry: Entry) => 
 
   function admit(entry: Entry): Promise<Rejection | undefined> {
     const turn = admissions.then(async () => {
-      const rejection = await policies.admit?.({ pod: entry.pod, admitted: roster.admitted() });
+      const rejection = await policies.admit?.({
+        pod: entry.pod,
+        admitted: roster.admitted(),
+        source: entry.source,
+        signal,
+      });
       entry.admitted = !rejection;
       return rejection;
     });

@@ -23,7 +23,7 @@ import { createRoster, type Entry } from './roster';
 /** How long sources get to report before the checkpoint's pods are supervised without them. */
 const SOURCE_PATIENCE_MS = 2000;
 
-export interface PodWorkers extends Pick<PluginHost, 'scheduleProbes' | 'restartContainers'> {
+export interface PodWorkers extends Pick<PluginHost, 'scheduleProbes' | 'restartContainers' | 'evictPod'> {
   /** Adopts what the checkpoint and the runtime hold. Call it before feeding any pod. */
   start(): void;
   feed(source: string): PodFeed;
@@ -188,6 +188,7 @@ export function createPodWorkers(options: PodWorkersOptions): PodWorkers {
     },
     scheduleProbes: (uid, request) => roster.get(uid)?.worker?.scheduleProbes(request) ?? { drain() {}, stop() {} },
     restartContainers: (uid, request) => roster.get(uid)?.worker?.restartContainers(request),
+    evictPod: async (uid, eviction) => roster.get(uid)?.worker?.evict(eviction),
     async stop() {
       life.abort();
       for (const resolve of awaitingEmpty.splice(0)) resolve();

@@ -1,5 +1,6 @@
 import {
   messageOf,
+  type Eviction,
   type Pod,
   type PodProbeRequest,
   type Probing,
@@ -42,6 +43,8 @@ export interface Worker {
   update(pod: Pod): void;
   /** Terminates the pod, within this many seconds if that is sooner than its grace period, and removes all of it. */
   dismiss(limitSeconds?: number): void;
+  /** Fails the pod, and resolves once it is released. */
+  evict(eviction: Eviction): Promise<void>;
   /** Looks at the runtime again, unless `listed` shows that nothing has changed. */
   hint(listed?: Observed): void;
   restartContainers(request: RestartRequest): void;
@@ -58,6 +61,7 @@ export function createWorker(around: Surroundings, assignment: Assignment): Work
   let asked = assignment.pod;
   let hasSeen = standing === 'new';
   let isAwake = false;
+  const awaitingRelease: (() => void)[] = [];
   let setupCalls: Promise<unknown> = Promise.resolve();
 
   const state: WorkerState = {
@@ -135,6 +139,7 @@ export function createWorker(around: Surroundings, assignment: Assignment): Work
     tasks.follow(actions);
     void save(state.record);
     around.status.report({ ...factsOf(situation(), asked, actions), source, runtimeName: around.runtimeName });
+    if (state.done.released) for (const resolve of awaitingRelease.splice(0)) resolve();
     if (state.dismissed && state.done.removed && actions.length === 0) void stop().then(assignment.onGone);
   }
 
@@ -168,6 +173,10 @@ export function createWorker(around: Surroundings, assignment: Assignment): Work
     dismiss(limitSeconds) {
       state.dismissed = true;
       terminate({ limitSeconds });
+    },
+    evict({ reason, message, graceSeconds }) {
+      terminate({ failure: { reason, message }, limitSeconds: graceSeconds });
+      return new Promise((resolve) => awaitingRelease.push(resolve));
     },
     hint(listed) {
       if (!listed || fingerprint(listed) !== fingerprint(state.observed)) void look();

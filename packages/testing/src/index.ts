@@ -5,3 +5,4 @@ export { memoryCheckpoints } from './memory-checkpoints';
 export type { MemoryContainer, Program } from './memory-container';
 export { memoryRuntime, type MemoryRuntime, type MemoryRuntimeOptions } from './memory-runtime';
 export { memorySetup, type MemorySetup } from './memory-setup';
+export { testHost, type TestHost, type TestHostOptions } from './test-host';

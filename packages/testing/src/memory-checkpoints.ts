@@ -3,6 +3,7 @@ import type { CheckpointStore, Plugin, PodCheckpoint } from '@podwright/contract
 /** Keeps checkpoints as JSON in memory. Hand the same one to the next agent to stand for a restart. */
 export function memoryCheckpoints(): Plugin & { checkpoints: CheckpointStore } {
   const stored = new Map<string, string>();
+  let nodeState = '{}';
   return {
     name: 'memory-checkpoints',
     checkpoints: {
@@ -12,6 +13,10 @@ export function memoryCheckpoints(): Plugin & { checkpoints: CheckpointStore } {
       },
       async remove(uid) {
         stored.delete(uid);
+      },
+      loadNodeState: async () => JSON.parse(nodeState) as Record<string, unknown>,
+      async saveNodeState(sections) {
+        nodeState = JSON.stringify(sections);
       },
     },
   };

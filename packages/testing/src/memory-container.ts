@@ -8,6 +8,7 @@ import {
   type Instance,
   type LogEntry,
   type LogOptions,
+  type ResourceLimits,
 } from '@podwright/contracts';
 
 /** How an instance of the in-memory runtime behaves. */
@@ -27,6 +28,8 @@ export interface Program {
 export interface MemoryContainer {
   readonly instance: Instance;
   readonly config: ContainerConfig;
+  /** Those of its config, until `updateResources` changes them. */
+  resources?: ResourceLimits;
   /** Does nothing unless it is running. */
   exit(code: number, reason?: string): void;
   print(text: string, stream?: LogEntry['stream']): void;
@@ -103,6 +106,7 @@ export function createMemoryContainer({ id, sandboxId, config, clock, program = 
   return {
     instance,
     config,
+    resources: config.resources,
     exit,
     print,
     start() {

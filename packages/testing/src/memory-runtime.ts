@@ -3,13 +3,16 @@ import {
   PodwrightError,
   systemClock,
   withDeadline,
+  type Capabilities,
   type Clock,
   type ContainerConfig,
+  type Image,
   type ObservedPod,
   type Plugin,
   type PodRef,
   type Runtime,
   type Sandbox,
+  type StoredImage,
 } from '@podwright/contracts';
 import { createMemoryContainer, type MemoryContainer, type Program } from './memory-container';
 
@@ -19,6 +22,10 @@ export interface MemoryRuntimeOptions {
   program?: (config: ContainerConfig) => Program | undefined;
   /** Stands for the registry: reject to fail the pull. By default every pull succeeds. */
   pull?: (image: string, signal: AbortSignal) => void | Promise<void>;
+  /** The images that it begins with. */
+  images?: StoredImage[];
+  /** Laid over its own, which lack `extendedResources` and those that stand for one field of a config. */
+  capabilities?: Capabilities;
 }
 
 export interface MemoryRuntime extends Plugin {
@@ -36,17 +43,23 @@ interface Held {
 }
 
 /** A runtime that runs nothing, on any clock. It outlives an agent, so a test can hand it to the next one. */
-export function memoryRuntime({ clock = systemClock, program, pull }: MemoryRuntimeOptions = {}): MemoryRuntime {
+export function memoryRuntime(options: MemoryRuntimeOptions = {}): MemoryRuntime {
+  const { clock = systemClock, program, pull } = options;
   const pods = new Map<string, Held>();
   const sandboxes = new Map<string, { sandbox: Sandbox; held: Held }>();
   const containers = new Map<string, MemoryContainer>();
-  const images = new Set<string>();
+  const images = new Map(options.images?.map((image) => [image.id, image]));
   const watchers = new Set<(uid: string) => void>();
   let serial = 0;
 
   const hint = (uid: string): void => watchers.forEach((watcher) => watcher(uid));
   const within = (id: string): MemoryContainer[] =>
     [...(sandboxes.get(id)?.held.containers ?? [])].filter(({ instance }) => instance.sandboxId === id);
+
+  function imageNamed(name: string): Image | undefined {
+    const image = [...images.values()].find(({ names }) => names.includes(name));
+    return image && { id: image.id, sizeBytes: image.sizeBytes, user: image.user };
+  }
 
   function find<T>(among: Map<string, T>, id: string): T {
     const found = among.get(id);
@@ -80,6 +93,9 @@ export function memoryRuntime({ clock = systemClock, program, pull }: MemoryRunt
       resourceLimits: true,
       killsTimedOutExec: true,
       outlivesAgent: true,
+      resize: true,
+      imageRemoval: true,
+      ...options.capabilities,
     },
     info: async () => ({ name: 'memory', version: '1' }),
     async list({ uid, signal }) {
@@ -144,6 +160,11 @@ export function memoryRuntime({ clock = systemClock, program, pull }: MemoryRunt
       if (containers.has(id)) remove(find(containers, id));
     },
 
+    async updateResources(id, resources) {
+      const container = find(containers, id);
+      if (container.instance.state !== 'running') throw new PodwrightError('operation-failed', `${id} is not running`);
+      container.resources = resources;
+    },
     async exec(id, command, { timeoutMs, signal }) {
       const container = find(containers, id);
       if (timeoutMs === undefined) return container.exec(command, signal);
@@ -155,11 +176,16 @@ export function memoryRuntime({ clock = systemClock, program, pull }: MemoryRunt
       yield* find(containers, id).logs(options);
     },
     images: {
-      find: async (name) => (images.has(name) ? { id: `memory:${name}` } : undefined),
+      find: async (name) => imageNamed(name),
       async pull(name, { signal }) {
         await pull?.(name, signal);
-        images.add(name);
-        return { id: `memory:${name}` };
+        const id = `memory:${name}`;
+        if (!imageNamed(name)) images.set(id, { id, names: [name] });
+        return imageNamed(name)!;
+      },
+      list: async () => structuredClone([...images.values()]),
+      async remove(id) {
+        images.delete(id);
       },
     },
   };

@@ -1,9 +1,22 @@
-import type { Plugin, PodSetup } from '@podwright/contracts';
-import { containerHash, DEFAULT_GRACE_SECONDS } from '@podwright/pod-model';
+import type { Container, Plugin, PodSetup, ResourceLimits } from '@podwright/contracts';
+import { amountOf, containerHash, DEFAULT_GRACE_SECONDS } from '@podwright/pod-model';
 
 export interface MemorySetup extends Plugin {
   /** What the agent is given. Replace a method to make it fail. */
   podSetup: PodSetup;
+}
+
+const CPU_PERIOD_MICROS = 100_000;
+
+function limitsOf({ resources }: Container): ResourceLimits {
+  const requested = amountOf(resources, 'requests', 'cpu');
+  const cpu = amountOf(resources, 'limits', 'cpu');
+  const memory = amountOf(resources, 'limits', 'memory');
+  return {
+    ...(requested > 0 && { cpuShares: Math.floor((requested * 1024) / 1000) }),
+    ...(cpu > 0 && { cpuQuotaMicros: (cpu * CPU_PERIOD_MICROS) / 1000, cpuPeriodMicros: CPU_PERIOD_MICROS }),
+    ...(memory > 0 && { memoryBytes: memory }),
+  };
 }
 
 /** A pod setup that touches no disk. It makes no volume, and passes on literal `env` alone. */
@@ -35,11 +48,13 @@ export function memorySetup(): MemorySetup {
       args: container.args ?? [],
       env: Object.fromEntries((container.env ?? []).map(({ name, value = '' }) => [name, value])),
       mounts: [],
-      resources: {},
+      resources: limitsOf(container),
       security: {},
       spec: container,
       gracePeriodSeconds: pod.spec.terminationGracePeriodSeconds ?? DEFAULT_GRACE_SECONDS,
     }),
+    containerResources: (_pod, container) => limitsOf(container),
+    async resize() {},
     pullCredentials: async () => [],
     terminationMessage: async () => '',
     async release() {},

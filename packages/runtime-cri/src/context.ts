@@ -1,6 +1,6 @@
 import type { Clock, RunScope } from '@podwright/contracts';
+import type { CriClient } from './client';
 import type { Inventory } from './inventory';
-import type { CriClient } from './wire/client';
 
 /** What the parts of one CRI runtime share. */
 export interface Context {

@@ -7,7 +7,9 @@ import {
   type RunScope,
   type Runtime,
 } from '@podwright/contracts';
+import { createCriClient } from './client';
 import { askCgroupDriver, describe } from './describe';
+import { DEFAULT_ENDPOINT, socketOf } from './endpoint';
 import { watch } from './events/watch';
 import { exec } from './exec';
 import { createImages } from './images';
@@ -17,8 +19,6 @@ import { listPods } from './list';
 import { readLogs } from './logs/read';
 import { claimForRun } from './run-scope';
 import { createStreams } from './streams';
-import { createClient } from './wire/client';
-import { DEFAULT_ENDPOINT, socketOf } from './wire/endpoint';
 
 export interface CriRuntimeOptions {
   /** A `unix://` URL or a path. By default, containerd's usual socket. */
@@ -36,7 +36,7 @@ export function criRuntime(options: CriRuntimeOptions = {}): Plugin & { runtime:
   const { endpoint = DEFAULT_ENDPOINT, scope, clock = systemClock } = options;
   const { logLinkDirectory = scope ? undefined : '/var/log/containers' } = options;
   const socket = socketOf(endpoint);
-  const client = createClient(socket);
+  const client = createCriClient(socket);
   const inventory = createInventory(client, clock);
   const context = { client, inventory, clock, scope };
 

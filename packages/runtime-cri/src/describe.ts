@@ -1,5 +1,5 @@
 import { hasCode, messageOf, PodwrightError, type RuntimeInfo } from '@podwright/contracts';
-import type { CriClient } from './wire/client';
+import type { CriClient } from './client';
 
 const DRIVERS = { SYSTEMD: 'systemd', CGROUPFS: 'cgroupfs' } as const;
 

@@ -1,5 +1,5 @@
 import { PodwrightError, type Image, type Images } from '@podwright/contracts';
-import type { CriClient } from './wire/client';
+import type { CriClient } from './client';
 
 export function createImages(client: CriClient): Images {
   async function find(name: string, signal: AbortSignal): Promise<Image | undefined> {

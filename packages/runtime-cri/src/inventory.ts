@@ -1,9 +1,8 @@
 import { EventEmitter } from 'node:events';
 import { sleep, type Cancel, type Clock } from '@podwright/contracts';
-import type * as cri from './generated/messages';
+import { unlessGone, type CriClient } from './client';
+import type * as cri from './generated/cri';
 import { toMs } from './observed';
-import type { CriClient } from './wire/client';
-import { unlessGone } from './wire/errors';
 
 /** The statuses that have been seen. Each is asked for once in a state, since nothing that is read from it changes. */
 export interface Inventory {

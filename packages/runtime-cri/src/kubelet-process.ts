@@ -1,6 +1,6 @@
 import { readdir, readFile, stat } from 'node:fs/promises';
 import { isAbsolute, join } from 'node:path';
-import { DEFAULT_ENDPOINT, socketOf } from './wire/endpoint';
+import { DEFAULT_ENDPOINT, socketOf } from './endpoint';
 
 function flag(args: string[], name: string): string | undefined {
   const index = args.findLastIndex((arg) => arg === name || arg.startsWith(`${name}=`));

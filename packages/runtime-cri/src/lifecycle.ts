@@ -1,10 +1,10 @@
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { hasCode, messageOf, PodwrightError, retryDelay, sleep, type Runtime } from '@podwright/contracts';
+import { unlessGone } from './client';
 import type { Context } from './context';
 import { linkLog, removeLogs } from './logs/files';
 import { toContainerConfig, toSandboxConfig } from './requests';
-import { unlessGone } from './wire/errors';
 
 type Lifecycle = Pick<
   Runtime,

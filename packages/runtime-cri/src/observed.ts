@@ -1,5 +1,5 @@
 import type { Exit, Instance, Sandbox } from '@podwright/contracts';
-import type * as cri from './generated/messages';
+import type * as cri from './generated/cri';
 import { ANNOTATION, LABEL } from './labels';
 
 const STATES: Record<string, Instance['state']> = {

@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
 import type { ContainerConfig, ResourceLimits, RunScope, SandboxConfig } from '@podwright/contracts';
-import type * as cri from './generated/messages';
+import type { Draft } from '@podwright/grpc-wire';
+import type * as cri from './generated/cri';
 import { ANNOTATION, LABEL, ownerLabels } from './labels';
 import { containerSecurity, sandboxSecurity } from './security';
-import type { Draft } from './wire/codec';
 
 const PROPAGATION = {
   None: 'PROPAGATION_PRIVATE',

@@ -1,8 +1,7 @@
 import { PodwrightError, type RunScope } from '@podwright/contracts';
+import { unlessGone, type CriClient } from './client';
 import { findKubelet } from './kubelet-process';
 import { LABEL, ownerOf } from './labels';
-import type { CriClient } from './wire/client';
-import { unlessGone } from './wire/errors';
 
 interface Claim {
   client: CriClient;

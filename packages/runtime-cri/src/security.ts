@@ -1,6 +1,6 @@
 import type { SandboxConfig, Security, SecurityProfile } from '@podwright/contracts';
-import type * as cri from './generated/messages';
-import type { Draft } from './wire/codec';
+import type { Draft } from '@podwright/grpc-wire';
+import type * as cri from './generated/cri';
 
 const MODES = { pod: 'POD', container: 'CONTAINER', host: 'NODE' } as const;
 

@@ -1,5 +1,5 @@
 import { PodwrightError, type ProxiedStreams } from '@podwright/contracts';
-import type { CriClient } from './wire/client';
+import type { CriClient } from './client';
 
 /** The runtime serves these streams itself, each at a URL that it gives out for one use. */
 export function createStreams(client: CriClient): ProxiedStreams {

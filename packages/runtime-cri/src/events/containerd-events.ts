@@ -1,8 +1,8 @@
 import { sleep } from '@podwright/contracts';
+import { unlessGone } from '../client';
 import type { Context } from '../context';
-import type { Envelope } from '../generated/messages';
+import type { Envelope } from '../generated/cri';
 import { ownerOf, type Labels } from '../labels';
-import { unlessGone } from '../wire/errors';
 import type { EventSource } from './source';
 
 // CRI marks a container as exited right after it has drained the output and deleted the task. So the deletion is a

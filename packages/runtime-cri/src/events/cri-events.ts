@@ -1,4 +1,4 @@
-import type { ContainerEventResponse } from '../generated/messages';
+import type { ContainerEventResponse } from '../generated/cri';
 import { ownerOf } from '../labels';
 import type { EventSource } from './source';
 

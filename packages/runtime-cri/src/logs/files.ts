@@ -1,6 +1,6 @@
 import { mkdir, readdir, rm, symlink } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
-import type { ContainerStatus } from '../generated/messages';
+import type { ContainerStatus } from '../generated/cri';
 import { LABEL } from '../labels';
 
 // None of this may fail a start or a removal: the container matters more than the tidiness of its logs.

@@ -1,0 +1,4 @@
+export { createClient, type Client, type ClientOptions } from './client';
+export { statusOf, type Status } from './errors';
+export type { CallTypes, Draft, Schema } from './schema';
+export { serve, type Handlers, type Server } from './server';

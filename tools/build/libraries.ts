@@ -1,6 +1,6 @@
-// Builds the named packages, or all of them, each into its own dist/.
+// Builds the packages in the given folders, or all of them, each into its own dist/.
 import { copyFile, rm, writeFile } from 'node:fs/promises';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { build, type Options } from 'tsup';
 import { withDeclarations } from './declarations';
 import { libraries, ROOT, type Library } from './workspace';
@@ -22,7 +22,7 @@ function outputsOf({ name, directory, entries }: Library): Output[] {
   ];
 }
 
-const chosen = libraries(process.argv.slice(2));
+const chosen = libraries(process.argv.slice(2).map((folder) => basename(folder)));
 // tsup reads the package.json of the working directory, and the root's has no dependencies to leave out.
 process.chdir(ROOT);
 

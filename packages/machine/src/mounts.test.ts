@@ -1,0 +1,66 @@
+import { existsSync, mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import fc from 'fast-check';
+import { expect, it, vi } from 'vitest';
+import { never, tempFolder } from './folder.test-kit';
+import { detachMounts, isMountPoint, parseMountTable } from './mounts';
+import { runProgram } from './programs';
+import { removeTrees } from './removal';
+
+const machine = vi.hoisted(() => ({ points: [] }));
+vi.mock('./programs', { spy: true });
+vi.mock('node:fs/promises', async (original) => ({
+  ...(await original()),
+  readFile: async () => machine.points.map((point) => `1 1 0:1 / ${point} rw - tmpfs tmpfs rw\n`).join(''),
+}));
+
+it('reads any mount point from the mount table', () => {
+  const escape = (path) =>
+    path.replace(/[ \t\n\\]/g, (character) => `\\${character.charCodeAt(0).toString(8).padStart(3, '0')}`);
+  const path = fc.string({ unit: fc.constantFrom(...' \t\n\\/a040é') }).map((text) => `/${text}`);
+  const check = (points) => {
+    const table = points.map((point) => `36 35 98:0 /a ${escape(point)} ro shared:1 - ext4 /dev/vda rw\n`).join('');
+    const rest = { root: '/a', device: '98:0', type: 'ext4', source: '/dev/vda', options: ['ro', 'rw'] };
+    expect(parseMountTable(table)).toEqual(points.map((point) => ({ point, ...rest })));
+  };
+  fc.assert(fc.property(fc.array(path), check), { seed: 1 });
+});
+
+it('finds a mount under a root folder that is a link, and removes nothing around it', async () => {
+  const folder = tempFolder();
+  mkdirSync(join(folder, 'real/pod/data'), { recursive: true });
+  symlinkSync('real', join(folder, 'root'));
+  machine.points = [join(folder, 'real/pod/data')];
+  expect(await isMountPoint(join(folder, 'root/pod/data'))).toBe(true);
+  expect(await isMountPoint(join(folder, 'root/pod'))).toBe(false);
+  await expect(removeTrees([join(folder, 'root/pod')], never())).rejects.toMatchObject({ code: 'unsafe-path' });
+  expect(existsSync(join(folder, 'real/pod/data'))).toBe(true);
+});
+
+it('removes trees without following links, and passes over those that are missing', async () => {
+  const [folder, outside] = [tempFolder(), tempFolder()];
+  writeFileSync(join(outside, 'kept'), '');
+  mkdirSync(join(folder, 'tree/deep'), { recursive: true });
+  for (const link of ['link', 'tree/deep/link']) symlinkSync(outside, join(folder, link));
+  const trees = ['tree', 'link', 'absent'].map((name) => join(folder, name));
+  await removeTrees(trees, never());
+  expect([trees.filter(existsSync), existsSync(join(outside, 'kept'))]).toEqual([[], true]);
+});
+
+it('detaches stacked mounts, and makes a tree private first if it has mounts within', async () => {
+  machine.points = ['/x/a', '/x/a-b', '/x/a-b', '/x/a/in', '/y'];
+  const calls = [];
+  await vi.mocked(runProgram).withImplementation(
+    async (command) => {
+      const point = command.at(-1);
+      calls.push(`${command.at(-2)} ${point}`);
+      if (command[0] !== 'umount') return '';
+      machine.points.splice(machine.points.indexOf(point), 1);
+      machine.points = machine.points.filter((other) => !other.startsWith(`${point}/`));
+      return '';
+    },
+    () => detachMounts(['/x'], never()),
+  );
+  expect(calls).toEqual(['-l /x/a-b', '--make-rprivate /x/a', '-l /x/a', '-l /x/a-b']);
+  expect(machine.points).toEqual(['/y']);
+});

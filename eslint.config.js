@@ -1,10 +1,20 @@
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import js from '@eslint/js';
 import { defineConfig } from 'eslint/config';
 import globals from 'globals';
 import tseslint from 'typescript-eslint';
 
 const TESTS = ['**/*.test.ts', '**/*.test-kit.ts', 'e2e/**'];
-const SHARED = ['contracts', 'pod-model'];
+
+/** The packages whose package.json has the nx tag of this layer. */
+function layer(name) {
+  return readdirSync(`${import.meta.dirname}/packages`).filter((folder) => {
+    const manifest = `${import.meta.dirname}/packages/${folder}/package.json`;
+    return existsSync(manifest) && JSON.parse(readFileSync(manifest, 'utf8')).nx?.tags?.includes(`layer:${name}`);
+  });
+}
+
+const BASE = layer('base');
 
 /** Lets the source under `folder` import these siblings and no others. */
 function boundary(folder, siblings, why) {
@@ -31,9 +41,9 @@ export default defineConfig(
   { files: ['**/*.ts'], extends: [tseslint.configs.recommended] },
   {
     files: ['**/*.ts'],
-    ignores: TESTS,
+    ignores: [...TESTS, '*.config.ts'],
     extends: [tseslint.configs.recommendedTypeChecked],
-    languageOptions: { parserOptions: { project: './tsconfig.json', tsconfigRootDir: import.meta.dirname } },
+    languageOptions: { parserOptions: { project: true, tsconfigRootDir: import.meta.dirname } },
     rules: {
       '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }],
       '@typescript-eslint/switch-exhaustiveness-check': ['error', { considerDefaultExhaustiveForUnions: true }],
@@ -45,17 +55,18 @@ export default defineConfig(
     files: ['**/*.ts'],
     rules: { '@typescript-eslint/no-unused-vars': ['error', { argsIgnorePattern: '^_', ignoreRestSiblings: true }] },
   },
+  // Of the rules that match a package, the last one holds.
   boundary(
     '*',
-    SHARED,
-    'A subsystem imports only contracts and pod-model, so that it can be used and fixed alone. Take this neighbour as an argument, typed by an interface in contracts.',
+    BASE,
+    `A package imports only the base layer (${BASE.join(', ')}), so that it can be used and fixed alone. Take this neighbour as an argument or a service, typed by an interface in contracts.`,
   ),
+  layer('assembly').map((name) => boundary(name, ['.+'], 'An assembly may import any package.')),
   boundary('contracts', [], 'Every package depends on contracts, so it can depend on none.'),
   boundary('pod-model', ['contracts'], 'Every subsystem depends on pod-model, so it can depend on contracts alone.'),
   boundary(
     'agent',
-    [...SHARED, 'results-cache', 'prober', 'status-manager', 'pod-workers', 'pod-setup'],
+    [...BASE, ...layer('subsystem')],
     'The agent wires the core subsystems. Backends, sources and sinks reach it as plugins.',
   ),
-  boundary('cli', ['.+'], 'The command may import any package.'),
 );

@@ -17,6 +17,7 @@ it.each([
   ['pod-workers', "await import('@podwright/prober');", 'Take this neighbour as an argument'],
   ['pod-workers', "export * from '../../prober/src/prober';", 'Import a package by its name'],
   ['cli', "await import('../../prober/src/prober');", 'Import a package by its name'],
+  ['testing', "export * from '@podwright/agent';", 'Take this neighbour as an argument'],
   ['contracts', "export * from '@podwright/pod-model';", 'Every package depends on contracts'],
   ['pod-model', "export * from '@podwright/node';", 'it can depend on contracts alone'],
   ['agent', "export * from '@podwright/runtime-cri';", 'reach it as plugins'],
@@ -27,6 +28,7 @@ it.each([
 
 it.each([
   ['pod-workers', "export * from '@podwright/pod-model';"],
+  ['runtime-cri', "export * from '@podwright/grpc-wire';"],
   ['agent', "await import('@podwright/prober');"],
   ['cli', "export * from '@podwright/runtime-cri';"],
   ['cli', "await import('@podwright/prober/command');"],

@@ -19,7 +19,11 @@ function importsOf(folder, isChosen) {
 }
 
 describe.each(libraries())('$name', ({ name, directory }) => {
-  const { version, dependencies = {}, devDependencies = {} } = manifestOf(directory);
+  const { version, nx, dependencies = {}, devDependencies = {} } = manifestOf(directory);
+
+  it('has the tag of one layer', () => {
+    expect(nx?.tags).toEqual([expect.stringMatching(/^layer:(base|subsystem|backend|plugin|assembly|testing)$/)]);
+  });
 
   it('declares exactly what its source imports', () => {
     const imported = importsOf(join(directory, 'src'), (file) => !isTest(file));
@@ -31,7 +35,7 @@ describe.each(libraries())('$name', ({ name, directory }) => {
   it('finds what its tests and scripts import declared, by itself or by the root', () => {
     const imported = importsOf(directory, () => true);
     const declared = { ...dependencies, ...devDependencies, ...root.devDependencies };
-    expect(imported.filter((each) => !each.startsWith('@podwright/') && !declared[each])).toEqual([]);
+    expect(imported.filter((each) => each !== `@podwright/${name}` && !declared[each])).toEqual([]);
     expect(imported).toEqual(expect.arrayContaining(Object.keys(devDependencies)));
   });
 
@@ -43,6 +47,23 @@ describe.each(libraries())('$name', ({ name, directory }) => {
     }
   });
 });
+
+/** The siblings whose change affects this package, through its source or its tests. */
+function affecting(name, found = new Set()) {
+  for (const each of importsOf(join(ROOT, 'packages', name), () => true)) {
+    const sibling = /^@podwright\/(.+)/.exec(each)?.[1];
+    if (sibling && !found.has(sibling)) affecting(sibling, found.add(sibling));
+  }
+  return [...found];
+}
+
+it.each(['testing', 'status-manager', 'runtime-cri', 'runtime-docker', 'runtime-process'])(
+  'keeps %s, tests included, apart from the prober and the agent',
+  (name) => {
+    expect(affecting(name)).toContain('contracts');
+    expect(affecting(name).filter((each) => each === 'prober' || each === 'agent')).toEqual([]);
+  },
+);
 
 it.each(['e2e', 'examples', 'tests', 'tools'])('declares in the root what %s imports', (folder) => {
   const imported = importsOf(join(ROOT, folder), () => true);

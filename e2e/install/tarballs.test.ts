@@ -50,11 +50,13 @@ describe('the libraries, in a strict TypeScript project', () => {
     for (const { place, source } of blocksIn('ts')) project.write(`src/${place.replaceAll(/\W/g, '-')}.ts`, source);
     const everything = libraries.map(([name], index) => `export * as library${index} from '@podwright/${name}';`);
     project.write('src/everything.ts', everything.join('\n'));
+    project.write('src/required.cts', everything.join('\n'));
   });
 
   it("compiles the examples and the manual's TypeScript, and runs a pod on an agent of its own", async () => {
     await project.run('node_modules/.bin/tsc');
     await project.run('node', 'built/everything.js');
+    await project.run('node', 'built/required.cjs');
     expect(await project.run('node', 'built/minimal-agent.js')).toMatch(/hello Running\n(.*\n)*hello Succeeded\n$/);
   });
 

@@ -1,4 +1,4 @@
-import type { ObjectSource, Pod, Problem } from '@podwright/contracts';
+import type { ObjectMeta, ObjectSource, Pod, Problem } from '@podwright/contracts';
 import type { Diagnostic, Location } from './diagnostic';
 
 export interface ManifestPod {
@@ -26,4 +26,20 @@ export interface Manifests {
   diagnostics: Diagnostic[];
   /** Whether no diagnostic is an error. */
   ok: boolean;
+}
+
+/** A valid object that a control plane would act on: a pod, a workload, a Service, a claim, a ConfigMap or a Secret. */
+export interface ManifestResource {
+  kind: string;
+  /** With a null field left out, and no defaults. */
+  object: { metadata: ObjectMeta & { namespace: string }; spec?: object };
+  /** The one that `readManifests` gives for it. */
+  pod?: Pod;
+  /** Where a field of the object was written. */
+  locate(path: Problem['path']): Location;
+}
+
+export interface Resources extends Manifests {
+  /** In the order of the files. */
+  resources: ManifestResource[];
 }

@@ -15,6 +15,8 @@ export interface PodDraft {
   path: Path;
   /** A StatefulSet's pod is named for its place in the set. */
   ordinal?: number;
+  /** The object's own, where it is a workload. */
+  spec?: object;
 }
 
 type PodReader = (value: unknown, field: Field) => PodDraft;
@@ -36,7 +38,7 @@ const readPod: PodReader = (value, field) => {
 function templated(shape: Shape<{ metadata?: Metadata; spec?: { template?: Template } }>): PodReader {
   return (value, field) => {
     const { metadata = {}, spec } = shape(value, field) ?? {};
-    return { owner: metadata, template: spec?.template ?? {}, path: TEMPLATE };
+    return { owner: metadata, template: spec?.template ?? {}, path: TEMPLATE, spec };
   };
 }
 
@@ -45,7 +47,7 @@ const readStatefulSet: PodReader = (value, field) => {
   if (metadata.name) checkFormat(metadata.name, field.at('metadata', 'name'), dnsLabel);
   const subdomain = spec?.serviceName ? { subdomain: spec.serviceName } : {};
   const template = { ...spec?.template, spec: { ...spec?.template?.spec, ...subdomain } };
-  return { owner: metadata, template, path: TEMPLATE, ordinal: spec?.ordinals?.start ?? 0 };
+  return { owner: metadata, template, path: TEMPLATE, ordinal: spec?.ordinals?.start ?? 0, spec };
 };
 
 /** With one pod, a Job's deadline is that pod's. */
@@ -66,7 +68,7 @@ const readJob: PodReader = (value, field) => {
   checkNameLength(metadata, 63, field);
   if (spec?.completionMode === 'Indexed' && metadata.name)
     checkFormat(metadata.name, field.at('metadata', 'name'), dnsLabel);
-  return { owner: metadata, template: jobTemplate(spec), path: TEMPLATE };
+  return { owner: metadata, template: jobTemplate(spec), path: TEMPLATE, spec };
 };
 
 const readCronJob: PodReader = (value, field) => {
@@ -76,6 +78,7 @@ const readCronJob: PodReader = (value, field) => {
     owner: metadata,
     template: jobTemplate(spec?.jobTemplate?.spec),
     path: ['spec', 'jobTemplate', ...TEMPLATE],
+    spec,
   };
 };
 

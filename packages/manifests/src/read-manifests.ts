@@ -1,6 +1,6 @@
-import { collect, type FileContents } from './collect';
+import { collect, collectResources, type FileContents } from './collect';
 import { filesOf, readBounded, unreadableFile } from './inputs';
-import type { Manifests } from './manifests';
+import type { Manifests, Resources } from './manifests';
 
 export interface ReadOptions {
   /** What `-` reads. Defaults to the process's standard input. */
@@ -8,7 +8,19 @@ export interface ReadOptions {
 }
 
 /** Reads files, folders and `-`. Bad input never rejects: every fault is among the diagnostics. */
-export async function readManifests(inputs: readonly string[], { stdin }: ReadOptions = {}): Promise<Manifests> {
+export async function readManifests(inputs: readonly string[], options: ReadOptions = {}): Promise<Manifests> {
+  return collect(await readFiles(inputs, options));
+}
+
+/**
+ * Like `readManifests`, with each object itself beside the pods. Services and claims are read too, and one that has a
+ * fault is left out with a warning.
+ */
+export async function readResources(inputs: readonly string[], options: ReadOptions = {}): Promise<Resources> {
+  return collectResources(await readFiles(inputs, options));
+}
+
+async function readFiles(inputs: readonly string[], { stdin }: ReadOptions): Promise<FileContents[]> {
   const { parseFile } = await import('./parse-file');
   const contents: FileContents[] = [];
   const seen = new Set<string>();
@@ -28,5 +40,5 @@ export async function readManifests(inputs: readonly string[], { stdin }: ReadOp
       );
     }
   }
-  return collect(contents);
+  return contents;
 }

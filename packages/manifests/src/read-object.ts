@@ -1,15 +1,24 @@
-import type { ConfigMap, Secret } from '@podwright/contracts';
 import { closestName } from '@podwright/pod-model';
 import type { Entry } from './collect';
+import type { Diagnostic } from './diagnostic';
 import { identityOf } from './identity';
 import { apiVersionOf, isBuiltIn } from './kinds';
+import type { ManifestResource } from './manifests';
 import { POD_READERS } from './pod-readers';
 import { configMap, secret } from './schema/data';
 import type { Field } from './schema/field';
-import { isRecord, text, wrongType } from './schema/shapes';
+import type { Metadata } from './schema/metadata';
+import { persistentVolumeClaim, service } from './schema/services';
+import { isRecord, text, wrongType, type Shape } from './schema/shapes';
 import { toPod } from './to-pod';
 
 const DATA_SHAPES = new Map(Object.entries({ ConfigMap: configMap, Secret: secret }));
+
+type OptionalShape = Shape<{ metadata?: Metadata; spec?: object }>;
+/** Pods can start without these, so a fault in one is never an error. */
+const OPTIONAL_SHAPES = new Map<string, OptionalShape>(
+  Object.entries({ Service: service, PersistentVolumeClaim: persistentVolumeClaim }),
+);
 
 /** Checks one object, or each item of a List, and gives an entry for each that has no error. */
 export function* readObject(value: unknown, field: Field): Generator<Entry, void> {
@@ -34,18 +43,32 @@ export function* readObject(value: unknown, field: Field): Generator<Entry, void
     const draft = readPod(value, field);
     if (field.errors > errorsBefore) return;
     const pod = toPod(kind, draft, field);
-    const { namespace, name } = identityOf(draft.owner, namedAt);
-    yield { type: 'pod', kind, key: `${namespace}/${name}`, namedAt, pod };
+    const object = { metadata: identityOf(draft.owner, namedAt), spec: draft.spec };
+    yield { type: 'pod', resource: resourceOf(kind, object, field), pod };
   } else if (dataShape) {
     const decoded = dataShape(value, field);
     if (field.errors > errorsBefore) return;
-    const metadata = identityOf(decoded?.metadata ?? {}, namedAt);
-    const object: ConfigMap | Secret = { ...decoded, metadata };
-    yield { type: 'data', kind, key: `${metadata.namespace}/${metadata.name}`, namedAt, object };
+    const object = { ...decoded, metadata: identityOf(decoded?.metadata ?? {}, namedAt) };
+    yield { type: 'data', resource: resourceOf(kind, object, field) };
   } else if (field.errors === errorsBefore) {
     const name = isRecord(value.metadata) && typeof value.metadata.name === 'string' ? value.metadata.name : undefined;
-    yield { type: 'skipped', object: { ...field.location, kind, name } };
+    const shape = builtIn && OPTIONAL_SHAPES.get(kind);
+    const optional = shape ? readOptional(kind, shape, value, field) : undefined;
+    yield { type: 'skipped', object: { ...field.location, kind, name }, optional };
   }
+}
+
+function resourceOf(kind: string, object: ManifestResource['object'], field: Field): ManifestResource {
+  return { kind, object, locate: (path) => field.at(...path).location };
+}
+
+/** Gives the object, or a warning of its first fault. */
+function readOptional(kind: string, shape: OptionalShape, value: unknown, field: Field): ManifestResource | Diagnostic {
+  let fault: Diagnostic | undefined;
+  const checked = field.reportingTo((diagnostic) => (fault ??= diagnostic));
+  const { metadata = {}, spec } = shape(value, checked) ?? {};
+  if (fault) return { ...fault, severity: 'warning', message: `${fault.message}, so this ${kind} is skipped` };
+  return resourceOf(kind, { metadata: identityOf(metadata, field.at('metadata', 'name').location), spec }, field);
 }
 
 function typeField(object: Record<string, unknown>, name: 'apiVersion' | 'kind', field: Field): string | undefined {

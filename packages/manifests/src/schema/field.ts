@@ -30,7 +30,12 @@ export class Field {
 
   /** The same place, where nothing is reported. */
   muted(): Field {
-    return new Field({ ...this.origin, report() {} }, this.path, this.objectDepth);
+    return this.reportingTo(() => {});
+  }
+
+  /** The same place, where faults go to `report` and do not count as the document's. */
+  reportingTo(report: Origin['report']): Field {
+    return new Field({ ...this.origin, report }, this.path, this.objectDepth);
   }
 
   get location(): Location {

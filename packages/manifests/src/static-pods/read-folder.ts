@@ -55,7 +55,7 @@ export async function readPods({ path, content }: FolderFile): Promise<Reading> 
     const errors = diagnostics.filter(({ severity }) => severity === 'error');
     return { fault: errors.slice(0, 5).map(formatDiagnostic).join(' ') };
   }
-  if (contents.entries.every((entry) => entry.type === 'pod' && entry.kind === 'Pod')) {
+  if (contents.entries.every((entry) => entry.type === 'pod' && entry.resource.kind === 'Pod')) {
     return { pods: pods.map(({ pod }) => pod) };
   }
   return { fault: `${path} holds an object that is not a Pod. A static pod's file holds Pods alone.` };

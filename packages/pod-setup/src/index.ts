@@ -3,3 +3,5 @@ export type { CgroupOptions, PodSetupOptions } from './options';
 export { podSetup } from './plugin';
 export { checkSupport } from './support/check-support';
 export type { Support, SupportOptions } from './support/findings';
+export { honouredFields, stepsOf } from './steps/steps-of';
+export { withSteps, type OwnedStep, type StepDeps } from './steps/with-steps';

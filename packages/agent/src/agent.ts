@@ -2,23 +2,25 @@ import { setMaxListeners } from 'node:events';
 import {
   messageOf,
   PodwrightError,
-  silentLog,
   systemClock,
   withDeadline,
   type Plugin,
   type PodDirectory,
 } from '@podwright/contracts';
 import { assemble } from './core';
+import { defaultLog } from './default-log';
 import type { AgentOptions } from './options';
+import { partOf } from './plugin-shape';
 import { wire } from './wiring';
 
-/** How long a stop waits for sinks to take the last statuses, and for each plugin. */
+/** How long a stop waits for sinks to take the last statuses, for a start that is under way, and for each plugin. */
 const FLUSH_MS = 1000;
+const ABORTED_START_MS = 2000;
 const PLUGIN_STOP_MS = 10_000;
 
 export interface Agent {
   readonly pods: PodDirectory;
-  /** Starts the plugins in order, then the sources. If one rejects, what had started is stopped again. */
+  /** Runs the guards, starts the plugins in order, then the sources. If one rejects, what had started is stopped again. */
   start(): Promise<void>;
   /** Resolves once every pod is stopped and removed. Call it again with fewer seconds to cut their grace short. */
   terminatePods(options?: { graceSeconds?: number }): Promise<void>;
@@ -28,21 +30,30 @@ export interface Agent {
 
 /** Throws `invalid-wiring` if the plugins do not make one agent. */
 export function createAgent(options: AgentOptions): Agent {
-  const { plugins, clock = systemClock, log = silentLog } = options;
+  const { clock = systemClock, log = defaultLog() } = options;
   const life = new AbortController();
   setMaxListeners(0, life.signal);
-  const wiring = wire(plugins);
-  const { checkpoints, status, workers, pods, hostOf } = assemble(options, wiring, life.signal);
+  const wiring = wire(options.plugins, log);
+  const { checkpoints, status, workers, pods, hostOf } = assemble({ ...options, clock, log }, wiring, life.signal);
+  /** Those that need stopping, in the order that they started in. */
   const started: Plugin[] = [];
   let starting: Promise<void> | undefined;
   let stopping: Promise<void> | undefined;
+  let onStopped = (): void => {};
+  const stopped = new Promise<void>((resolve) => (onStopped = resolve));
 
   async function start(): Promise<void> {
+    for (const plugin of wiring.startOrder.filter((each) => partOf(each, 'guard'))) {
+      if (stopping) return;
+      await inNameOf(plugin, () => plugin.guard?.(hostOf(plugin)));
+      started.push(plugin);
+    }
     await checkpoints.load();
     for (const { source, pod } of checkpoints.restored) status.recall(source, pod);
-    for (const plugin of plugins) {
+    for (const plugin of wiring.startOrder) {
       if (stopping) return;
       await inNameOf(plugin, () => plugin.start?.(hostOf(plugin)));
+      if (started.includes(plugin)) started.splice(started.indexOf(plugin), 1);
       started.push(plugin);
     }
     if (stopping) return;
@@ -52,17 +63,26 @@ export function createAgent(options: AgentOptions): Agent {
     }
   }
 
-  async function stop(): Promise<void> {
-    await workers.stop();
-    await withDeadline({ clock, ms: FLUSH_MS, what: 'the last statuses' }, () => status.flush()).catch(() => {});
-    life.abort();
-    await starting?.catch(() => {});
-    await checkpoints.close();
-    for (const plugin of started.reverse()) {
+  async function stopPlugins(): Promise<void> {
+    for (const plugin of started.splice(0).reverse()) {
       await withDeadline({ clock, ms: PLUGIN_STOP_MS, what: 'its stop' }, () => plugin.stop?.()).catch(
         (error: unknown) => log.error('a plugin failed to stop', { plugin: plugin.name, error: messageOf(error) }),
       );
     }
+  }
+
+  async function stop(): Promise<void> {
+    await workers.stop();
+    await withDeadline({ clock, ms: FLUSH_MS, what: 'the last statuses' }, () => status.flush()).catch(() => {});
+    life.abort();
+    const hasSettled = starting?.catch(() => {});
+    await withDeadline({ clock, ms: ABORTED_START_MS, what: 'the start' }, () => hasSettled).catch(() => {
+      // A plugin ignores the signal. If it ever starts, it is stopped then.
+      void hasSettled?.then(() => stopped).then(stopPlugins);
+    });
+    await checkpoints.close();
+    await stopPlugins();
+    onStopped();
   }
 
   return {
@@ -70,7 +90,7 @@ export function createAgent(options: AgentOptions): Agent {
     async start() {
       if (starting ?? stopping) throw new PodwrightError('conflict', 'An agent starts once. Create another.');
       starting = start();
-      await starting.catch(async (error: unknown) => {
+      await Promise.race([starting, stopped]).catch(async (error: unknown) => {
         await (stopping ??= stop());
         throw error;
       });

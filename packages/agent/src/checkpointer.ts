@@ -7,98 +7,137 @@ import {
   type CheckpointStore,
   type Clock,
   type Log,
+  type NodeState,
+  type PluginState,
   type PodCheckpoint,
 } from '@podwright/contracts';
 
-/** A disk that takes longer than this holds nothing up. */
-const PATIENCE_MS = 2000;
+/** Nothing waits longer than this for a slow disk. */
+const WRITE_TIMEOUT_MS = 2000;
 const LONGEST_RETRY_MS = 10_000;
 
 export interface OpenCheckpointer extends Checkpointer {
+  section<T>(owner: string): PluginState<T>;
+  nodeSection(owner: string): NodeState;
+  /** Resolves once what has been set so far for the pod, and for the node, is stored or has failed to be. */
+  stored(uid: string): Promise<void>;
   load(): Promise<void>;
   /** Finishes the writes under way, and tries those that failed once more. */
   close(): Promise<void>;
 }
 
-interface Page {
-  /** Absent once the pod has been dropped. */
-  checkpoint?: PodCheckpoint;
-  /** The last write, and the one that waits for it and will take in every change until it begins. */
+/** The writes of one checkpoint. They do not overlap. */
+interface WriteQueue {
+  uid?: string;
+  write(): Promise<void> | undefined;
   last: Promise<void>;
-  next?: Promise<void>;
+  /** Settles with `last`, or at the timeout. */
+  awaited?: Promise<void>;
+  /** Whether `last` has yet to begin, and so will include every change made until then. */
+  isQueued?: boolean;
   failures: number;
   cancelRetry?: Cancel;
 }
 
-/** Holds each pod's checkpoint in memory and writes it through. A write that fails stops nothing, and is tried again. */
+/** Holds the checkpoints in memory and writes them through. A write that fails stops nothing, and is tried again. */
 export function createCheckpointer(store: CheckpointStore | undefined, clock: Clock, log: Log): OpenCheckpointer {
-  const pages = new Map<string, Page>();
+  const checkpoints = new Map<string, PodCheckpoint>();
+  const queues = new Map<string, WriteQueue>();
   const restored: Checkpointer['restored'][number][] = [];
+  let nodeSections: Record<string, unknown> = {};
+  const nodeQueue: WriteQueue = {
+    write: () => store?.saveNodeState?.(nodeSections),
+    last: Promise.resolve(),
+    failures: 0,
+  };
   let isClosed = false;
 
-  async function write(uid: string, page: Page): Promise<void> {
-    page.next = undefined;
-    page.cancelRetry?.();
-    const { checkpoint } = page;
+  const inTime = (written: Promise<void>): Promise<void> =>
+    withDeadline({ clock, ms: WRITE_TIMEOUT_MS, what: 'a checkpoint' }, () => written).catch(() => {});
+
+  async function write(queue: WriteQueue): Promise<void> {
+    const { uid } = queue;
+    queue.isQueued = false;
+    queue.cancelRetry?.();
     try {
-      await (checkpoint ? store?.save(checkpoint) : store?.remove(uid));
-      page.failures = 0;
-      if (!page.checkpoint && !page.next) pages.delete(uid);
+      await queue.write();
+      queue.failures = 0;
+      if (uid !== undefined && !checkpoints.has(uid) && !queue.isQueued) queues.delete(uid);
     } catch (error) {
-      if (page.failures++ === 0)
+      if (queue.failures++ === 0)
         log.warn('a checkpoint could not be written, and will be tried again', { uid, error: messageOf(error) });
       if (!isClosed)
-        page.cancelRetry = clock.after(retryDelay(page.failures, LONGEST_RETRY_MS), () => void flush(uid, page));
+        queue.cancelRetry = clock.after(retryDelay(queue.failures, LONGEST_RETRY_MS), () => void flush(queue));
     }
   }
 
-  function flush(uid: string, page: Page): Promise<void> {
-    if (page.next) return page.next;
-    const written = page.last.then(() => write(uid, page));
-    page.last = written;
-    page.next = withDeadline({ clock, ms: PATIENCE_MS, what: 'a checkpoint' }, () => written).catch(() => {});
-    return page.next;
+  async function flush(queue: WriteQueue): Promise<void> {
+    if (!queue.isQueued) {
+      queue.isQueued = true;
+      queue.last = queue.last.then(() => write(queue));
+      queue.awaited = inTime(queue.last);
+    }
+    await queue.awaited;
   }
 
-  const newPage = (): Page => ({ last: Promise.resolve(), failures: 0 });
+  function flushPod(uid: string): Promise<void> {
+    const write = (): Promise<void> | undefined => {
+      const checkpoint = checkpoints.get(uid);
+      return checkpoint ? store?.save(checkpoint) : store?.remove(uid);
+    };
+    if (!queues.has(uid)) queues.set(uid, { uid, write, last: Promise.resolve(), failures: 0 });
+    return flush(queues.get(uid)!);
+  }
 
   return {
     restored,
     async load() {
       for (const checkpoint of (await store?.load()) ?? []) {
-        pages.set(checkpoint.pod.metadata.uid, { ...newPage(), checkpoint });
+        checkpoints.set(checkpoint.pod.metadata.uid, checkpoint);
         restored.push({ source: checkpoint.source, pod: checkpoint.pod });
       }
+      nodeSections = (await store?.loadNodeState?.()) ?? {};
     },
     keep(source, pod) {
       const { uid } = pod.metadata;
-      const page = pages.get(uid) ?? newPage();
-      const isKnown = page.checkpoint !== undefined;
-      page.checkpoint = { source, pod, sections: page.checkpoint?.sections ?? {} };
-      pages.set(uid, page);
+      const known = checkpoints.get(uid);
+      checkpoints.set(uid, { source, pod, sections: known?.sections ?? {} });
       // A new pod is written with its first section.
-      if (isKnown) void flush(uid, page);
+      if (known) void flushPod(uid);
     },
     async drop(uid) {
-      const page = pages.get(uid);
-      if (page) await flush(uid, Object.assign(page, { checkpoint: undefined }));
+      if (checkpoints.delete(uid) || queues.has(uid)) await flushPod(uid);
     },
     section: <T>(owner: string) => ({
-      get: (uid: string) => pages.get(uid)?.checkpoint?.sections[owner] as T | undefined,
+      get: (uid: string) => checkpoints.get(uid)?.sections[owner] as T | undefined,
+      uids: () => [...checkpoints].flatMap(([uid, { sections }]) => (sections[owner] === undefined ? [] : uid)),
       async set(uid: string, value: T) {
-        const page = pages.get(uid);
-        if (!page?.checkpoint || isClosed) return;
-        page.checkpoint = { ...page.checkpoint, sections: { ...page.checkpoint.sections, [owner]: value } };
-        await flush(uid, page);
+        const checkpoint = checkpoints.get(uid);
+        if (!checkpoint || isClosed) return;
+        checkpoints.set(uid, { ...checkpoint, sections: { ...checkpoint.sections, [owner]: value } });
+        await flushPod(uid);
       },
     }),
+    nodeSection: (owner) => ({
+      get: () => nodeSections[owner],
+      async set(value) {
+        if (isClosed) return;
+        if (store && !store.saveNodeState && !(owner in nodeSections))
+          log.warn('the checkpoint store has no saveNodeState, so this state will not outlive the agent', { owner });
+        nodeSections = { ...nodeSections, [owner]: value };
+        await flush(nodeQueue);
+      },
+    }),
+    async stored(uid) {
+      await Promise.all([queues.get(uid)?.awaited, nodeQueue.awaited]);
+    },
     async close() {
       isClosed = true;
-      const finish = async ([uid, page]: [string, Page]): Promise<void> => {
-        await withDeadline({ clock, ms: PATIENCE_MS, what: 'a checkpoint' }, () => page.last).catch(() => {});
-        if (page.failures > 0) await flush(uid, page);
+      const finish = async (queue: WriteQueue): Promise<void> => {
+        await inTime(queue.last);
+        if (queue.failures > 0) await flush(queue);
       };
-      await Promise.all([...pages].map(finish));
+      await Promise.all([...queues.values(), nodeQueue].map(finish));
     },
   };
 }

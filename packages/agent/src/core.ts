@@ -1,18 +1,12 @@
 import { hostname } from 'node:os';
-import {
-  silentLog,
-  systemClock,
-  type Plugin,
-  type PluginHost,
-  type PodDirectory,
-  type PodStatus,
-} from '@podwright/contracts';
-import { createPodSetup } from '@podwright/pod-setup';
-import { createPodWorkers, type PodWorkers } from '@podwright/pod-workers';
+import type { Clock, Log, Plugin, PluginHost, PodDirectory, PodSetup, PodStatus } from '@podwright/contracts';
+import { createPodSetup, honouredFields, stepsOf, withSteps } from '@podwright/pod-setup';
+import { createPodWorkers, guardRuntime, type PodWorkers } from '@podwright/pod-workers';
 import { createProber } from '@podwright/prober';
 import { createResultsCache } from '@podwright/results-cache';
 import { createEventRecorder, createStatusManager, type StatusManager } from '@podwright/status-manager';
 import { createCheckpointer, type OpenCheckpointer } from './checkpointer';
+import { createHosts } from './host';
 import type { AgentOptions } from './options';
 import { chainPolicies } from './policies';
 import type { Wiring } from './wiring';
@@ -26,20 +20,57 @@ export interface Core {
 }
 
 /** Hands each subsystem its neighbours. Nothing runs yet. */
-export function assemble(options: AgentOptions, wiring: Wiring, signal: AbortSignal): Core {
-  const {
-    clock = systemClock,
-    log = silentLog,
-    node = { name: hostname().toLowerCase(), ips: ['127.0.0.1'] },
-  } = options;
-  const { runtime, objects, volumeKinds } = wiring;
-  const hostOf = (plugin: Plugin): PluginHost => hosts.get(plugin)!;
+export function assemble(
+  options: AgentOptions & { clock: Clock; log: Log },
+  wiring: Wiring,
+  signal: AbortSignal,
+): Core {
+  const { clock, log, node = { name: hostname().toLowerCase(), ips: ['127.0.0.1'] } } = options;
+  const { objects, volumeKinds, startOrder } = wiring;
 
   const checkpoints = createCheckpointer(wiring.checkpoints, clock, log);
   const events = createEventRecorder({ sinks: wiring.eventSinks, nodeName: node.name, clock, log });
+  const { hostOf, nodeReport } = createHosts(
+    () => ({
+      ...shared,
+      setup,
+      objects,
+      pods,
+      recordNodeEvent: events.recordNode,
+      scheduleProbes: (uid, request) => workers.scheduleProbes(uid, request),
+      restartContainers: (uid, request) => workers.restartContainers(uid, request),
+      evictPod: (uid, why) => workers.evictPod(uid, why),
+      refreshStatus: (uid) => status.refresh(uid),
+      flushStatuses: () => status.flush(),
+    }),
+    { log, wiring, checkpoints },
+  );
+  const policies = chainPolicies(options, { clock, log, signal, recordEvent: events.record, hostOf });
+  const runtime = guardRuntime(wiring.runtime, clock, policies.observe, options);
   const shared = { node, clock, log, signal, runtime, recordEvent: events.record };
-  const policies = chainPolicies(options, { ...shared, hostOf });
-  const setup = (wiring.setup ?? createPodSetup)({ ...shared, objects, volumeKinds });
+
+  const ownSetup = (wiring.setup ?? createPodSetup)({
+    ...shared,
+    objects,
+    volumeKinds,
+    honours: (pod) =>
+      honouredFields(startOrder, pod, (plugin, error) => policies.logFailure(plugin.name, 'honours', error)),
+  });
+  const steps = startOrder.flatMap((plugin) =>
+    stepsOf(plugin).map((step) => ({
+      owner: plugin.name,
+      step,
+      get host() {
+        return hostOf(plugin);
+      },
+    })),
+  );
+  const setup: PodSetup = withSteps(ownSetup, steps, {
+    ...shared,
+    stored: (uid) => checkpoints.stored(uid),
+    onCredentialsError: (plugin, error) => policies.logFailure(plugin, 'credentials', error),
+  });
+
   const results = createResultsCache({ log });
   const prober = createProber({
     cache: results,
@@ -49,7 +80,7 @@ export function assemble(options: AgentOptions, wiring: Wiring, signal: AbortSig
     minPeriodMs: options.minProbePeriodMs,
     probeHosts: options.probeHosts,
   });
-  const status = createStatusManager({
+  const status: StatusManager = createStatusManager({
     clock,
     log,
     signal,
@@ -58,7 +89,7 @@ export function assemble(options: AgentOptions, wiring: Wiring, signal: AbortSig
     readiness: policies.readiness,
     state: checkpoints.section<PodStatus>('status-manager'),
   });
-  const workers = createPodWorkers({
+  const workers: PodWorkers = createPodWorkers({
     ...shared,
     setup,
     prober,
@@ -68,6 +99,7 @@ export function assemble(options: AgentOptions, wiring: Wiring, signal: AbortSig
     checkpoints,
     observe: policies.observe,
     sources: wiring.sources.map(({ source }) => source.name),
+    allocatable: () => nodeReport.get().allocatable,
     resetReadinessOnRestart: options.resetReadinessOnRestart,
   });
   status.follow({ changed() {}, removed: ({ pod }) => events.forget(pod.metadata.uid) });
@@ -78,16 +110,5 @@ export function assemble(options: AgentOptions, wiring: Wiring, signal: AbortSig
     follow: (listener) => status.follow(listener),
     isGone: (uid) => workers.isGone(uid),
   };
-  const host: Omit<PluginHost, 'state'> = {
-    ...shared,
-    setup,
-    pods,
-    scheduleProbes: (uid, request) => workers.scheduleProbes(uid, request),
-    restartContainers: (uid, request) => workers.restartContainers(uid, request),
-    refreshStatus: (uid) => status.refresh(uid),
-  };
-  const hosts = new Map(
-    options.plugins.map((plugin) => [plugin, { ...host, state: checkpoints.section(`plugin:${plugin.name}`) }]),
-  );
   return { checkpoints, status, workers, pods, hostOf };
 }

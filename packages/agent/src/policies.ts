@@ -3,6 +3,7 @@ import {
   messageOf,
   withDeadline,
   type Activity,
+  type AdmissionCheck,
   type Clock,
   type Log,
   type Plugin,
@@ -16,15 +17,18 @@ import {
 import { formatPath } from '@podwright/pod-model';
 import type { PodPolicies } from '@podwright/pod-workers';
 import type { AgentOptions } from './options';
+import { partOf } from './plugin-shape';
 
 const DEADLINE_MS = 30_000;
 
 export interface Policies extends Required<PodPolicies> {
   readiness: (soFar: ReadinessVerdict, context: ReadinessContext) => ReadinessVerdict;
   observe: (activity: Activity) => void;
+  /** The first failure of each part of a plugin is an error in the log. The rest are for debugging. */
+  logFailure: (plugin: string, part: string, error: unknown) => void;
 }
 
-interface Neighbours {
+interface PolicyDeps {
   clock: Clock;
   log: Log;
   signal: AbortSignal;
@@ -35,52 +39,85 @@ interface Neighbours {
 /** Asks the plugins in order, each seeing the answer so far. One that throws is logged and passed over. */
 export function chainPolicies(
   options: AgentOptions,
-  { clock, log, signal, recordEvent, hostOf }: Neighbours,
+  { clock, log, signal, recordEvent, hostOf }: PolicyDeps,
 ): Policies {
   const { plugins, minRestartBackoffMs: floor = 1000 } = options;
 
-  function complain({ name }: Plugin, part: keyof Plugin, error: unknown): void {
-    if (!signal.aborted) log.error('a plugin failed', { plugin: name, part, error: messageOf(error) });
+  const failedParts = new Set<string>();
+
+  function logFailure(plugin: string, part: string, error: unknown): void {
+    if (signal.aborted) return;
+    const level = failedParts.has(`${plugin} ${part}`) ? 'debug' : 'error';
+    failedParts.add(`${plugin} ${part}`);
+    log[level]('a plugin failed', { plugin, part, error: messageOf(error) });
   }
 
   function fold<T>(part: keyof Plugin, initial: T, ask: (plugin: Plugin, soFar: T) => T | void): T {
     let soFar = initial;
     for (const plugin of plugins) {
       if (!plugin[part]) continue;
-      const onError = (error: unknown): void => complain(plugin, part, error);
+      const onError = (error: unknown): void => logFailure(plugin.name, part, error);
       soFar = contain(() => ask(plugin, soFar), onError) ?? soFar;
     }
     return soFar;
   }
 
-  const inTime = <T>({ name }: Plugin, work: () => T | Promise<T>): Promise<T> =>
-    withDeadline({ clock, ms: DEADLINE_MS, signal, what: `plugin ${name}` }, work);
+  const inTime = <T>({ name }: Plugin, work: (signal: AbortSignal) => T | Promise<T>, until = signal): Promise<T> =>
+    withDeadline({ clock, ms: DEADLINE_MS, signal: until, what: `plugin ${name}` }, work);
+
+  /** A check that could not be made has not been passed. */
+  function failedCheck({ name }: Plugin, part: string, error: unknown, until = signal): Rejection {
+    if (!until.aborted) logFailure(name, part, error);
+    return { reason: 'UnexpectedAdmissionError', message: `plugin ${name} failed: ${messageOf(error)}` };
+  }
 
   return {
+    logFailure,
     async review(pod) {
       const problems: Problem[] = [];
       for (const plugin of plugins.filter(({ validate }) => validate)) {
         try {
           problems.push(...((await inTime(plugin, () => plugin.validate?.(pod))) ?? []));
         } catch (error) {
-          complain(plugin, 'validate', error);
+          logFailure(plugin.name, 'validate', error);
         }
       }
       const message = problems.map(({ path, message: fault }) => `${formatPath(path)}: ${fault}`).join('; ');
       if (message) recordEvent(pod, { type: 'Warning', reason: 'InvalidPodPolicy', message });
     },
+    async reject(context) {
+      for (const plugin of plugins.filter((each) => partOf(each, 'reject'))) {
+        const check = (inner: AbortSignal): ReturnType<Required<Plugin>['reject']> =>
+          plugin.reject?.({ ...context, signal: inner, host: hostOf(plugin) });
+        const verdict = await inTime(plugin, check, context.signal).catch((error: unknown) =>
+          failedCheck(plugin, 'reject', error, context.signal),
+        );
+        if (verdict) return verdict;
+      }
+      return undefined;
+    },
     async admit(context) {
       let verdict: Rejection | undefined;
       for (const plugin of plugins.filter(({ admit }) => admit)) {
+        const check = (inner: AbortSignal): ReturnType<AdmissionCheck> =>
+          plugin.admit?.(verdict, { ...context, signal: inner, host: hostOf(plugin) });
         try {
-          verdict = await inTime(plugin, () => plugin.admit?.(verdict, { ...context, host: hostOf(plugin) }));
+          verdict = await inTime(plugin, check, context.signal);
         } catch (error) {
-          // A check that could not be made has not been passed.
-          complain(plugin, 'admit', error);
-          return { reason: 'UnexpectedAdmissionError', message: `plugin ${plugin.name} failed: ${messageOf(error)}` };
+          return failedCheck(plugin, 'admit', error, context.signal);
         }
       }
       return verdict;
+    },
+    async preempt(rejection, context) {
+      for (const plugin of plugins.filter((each) => partOf(each, 'preempt'))) {
+        try {
+          if (await plugin.preempt?.(rejection, { ...context, host: hostOf(plugin) })) return true;
+        } catch (error) {
+          if (!context.signal.aborted) logFailure(plugin.name, 'preempt', error);
+        }
+      }
+      return false;
     },
     backoff(standard, context) {
       const node = {
@@ -93,7 +130,7 @@ export function chainPolicies(
     tuneProbe: (initial, context) => fold('tuneProbe', initial, (plugin, soFar) => plugin.tuneProbe?.(soFar, context)),
     probePorts: (pod) =>
       plugins.flatMap((plugin) => {
-        const onError = (error: unknown): void => complain(plugin, 'probePorts', error);
+        const onError = (error: unknown): void => logFailure(plugin.name, 'probePorts', error);
         return contain(() => plugin.probePorts?.(pod), onError) ?? [];
       }),
     readiness: (initial, context) =>

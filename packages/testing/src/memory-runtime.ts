@@ -192,6 +192,7 @@ export function memoryRuntime(options: MemoryRuntimeOptions = {}): MemoryRuntime
 
   return {
     name: 'memory-runtime',
+    ownMembers: ['containers', 'loseSandbox'],
     runtime,
     containers: (uid) => [...(uid === undefined ? containers.values() : (pods.get(uid)?.containers ?? []))],
     loseSandbox(uid) {

@@ -63,5 +63,5 @@ export function memorySetup(): MemorySetup {
     },
     list: async () => [...folders],
   };
-  return { name: 'memory-setup', setup: () => podSetup, podSetup };
+  return { name: 'memory-setup', ownMembers: ['podSetup'], setup: () => podSetup, podSetup };
 }

@@ -120,7 +120,7 @@ export function incarnate(world: World, sourceSilentMs: number, onDeath: (death)
         name,
         (...values) =>
           cross(name, () => {
-            if (!world.isOn(fault) || name === 'load') return target[name](...values);
+            if (!world.isOn(fault) || name.startsWith('load')) return target[name](...values);
             world.hasDiskFailed ||= fault === 'failing-disk';
             throw new Error(fault);
           }),

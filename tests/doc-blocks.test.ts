@@ -1,11 +1,10 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { readConfiguration } from '@podwright/kubelet';
 import { readManifests } from '@podwright/manifests';
 import { withDefaults } from '@podwright/pod-model';
 import { readinessPolicies } from '@podwright/readiness-policies';
 import { beforeAll, describe, expect, it, vi } from 'vitest';
-import { resolveSettings } from '../packages/cli/src/config/resolve';
-import { readConfigFiles } from '../packages/cli/src/config/read-files';
 import { blocksIn } from './pages.test-kit';
 import { bundle, node, scratchFolder } from './standalone.test-kit';
 
@@ -37,7 +36,8 @@ describe('a block of YAML with a kind is valid', () => {
 
   it.each(blocks.map(write).map((block) => [block.place, block]))('%s', async (_, { file, source }) => {
     if (/^kind: KubeletConfiguration/m.test(source)) {
-      expect(resolveSettings(await readConfigFiles({ config: file }), {}).inert).toEqual([]);
+      const { table, unused } = await readConfiguration({ config: file });
+      expect(unused(Object.keys(table))).toEqual([]);
       return;
     }
     const { diagnostics, pods } = await readManifests([file]);

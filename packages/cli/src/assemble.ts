@@ -1,6 +1,7 @@
 import { createAgent, type Agent, type AgentOptions } from '@podwright/agent';
 import type { Log, Plugin } from '@podwright/contracts';
 import { history } from '@podwright/insight';
+import { withUserPlugins } from '@podwright/kubelet';
 import { readinessPolicies } from '@podwright/readiness-policies';
 import type { Context } from './context';
 import { controlSocket } from './control/plugin';
@@ -15,21 +16,24 @@ export interface Assembly extends AgentOptions {
   extraPlugins: Plugin[];
 }
 
-/** An agent of the given plugins, and of those that `run` and `agent` have in common. */
+/** An agent of the given plugins, with the policies and the control socket that a node has too. */
 export function assemble({ kind, flags, plugins, extraPlugins, ...options }: Assembly, context: Context): Agent {
-  const remembered = history();
+  const policies = readinessPolicies({ sidecars: flags.readinessSidecars, terminating: flags.terminatingReadiness });
   return createAgent({
     ...options,
-    plugins: [
-      ...plugins,
-      readinessPolicies({ sidecars: flags.readinessSidecars, terminating: flags.terminatingReadiness }),
-      remembered,
-      controlSocket({ kind, folder: socketFolder(context.env), history: remembered }),
-      ...extraPlugins,
-    ],
+    ...limitsOf(flags),
+    plugins: withUserPlugins([...plugins, policies, ...controlPlugins(kind, context)], extraPlugins),
     clock: context.clock,
-    minProbePeriodMs: flags.minProbePeriod,
-    minRestartBackoffMs: flags.minRestartBackoff,
-    probeHosts: flags.probeHosts,
   });
+}
+
+/** What lets the other subcommands reach this process. */
+export function controlPlugins(kind: Assembly['kind'], { env }: Context): Plugin[] {
+  const remembered = history();
+  return [remembered, controlSocket({ kind, folder: socketFolder(env), history: remembered })];
+}
+
+/** The operator's bounds on what a pod may ask for. */
+export function limitsOf({ minProbePeriod, minRestartBackoff, probeHosts }: PodFlags): Partial<AgentOptions> {
+  return { minProbePeriodMs: minProbePeriod, minRestartBackoffMs: minRestartBackoff, probeHosts };
 }

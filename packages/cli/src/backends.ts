@@ -1,29 +1,18 @@
-import type { Plugin, Pod, Problem, RunScope, Runtime } from '@podwright/contracts';
+import type { Pod, Problem } from '@podwright/contracts';
+import { loadBackend, type Backend as RuntimePlugin, type BackendOptions, type RuntimeName } from '@podwright/kubelet';
 import { containersOf } from '@podwright/pod-model';
-import type { RuntimeFlags, RuntimeName } from './flags/pod-flags';
 
-export interface Backend extends Plugin {
-  runtime: Runtime;
+export { suppliedBackend, volumeKindsOf, type BackendOptions } from '@podwright/kubelet';
+
+export interface Backend extends RuntimePlugin {
   /** What it would refuse that its capabilities do not tell of. */
   unsupported?: (pod: Pod) => Problem[];
 }
 
-export interface BackendOptions extends RuntimeFlags {
-  scope?: RunScope;
-  logRotation?: { maxBytes: number; maxFiles: number };
-}
-
-/** Loads that backend and no other. It does not connect yet. */
-export async function createBackend(name: RuntimeName, options: BackendOptions = {}): Promise<Backend> {
-  const { containerRuntimeEndpoint: endpoint, podInfraContainerImage: pauseImage, scope, logRotation } = options;
-  switch (name) {
-    case 'cri':
-      return (await import('@podwright/runtime-cri')).criRuntime({ endpoint: endpoint || undefined, scope });
-    case 'docker':
-      return (await import('@podwright/runtime-docker')).dockerRuntime({ pauseImage, scope, logRotation });
-    case 'process':
-      return { ...(await import('@podwright/runtime-process')).processRuntime(), unsupported: notForHostProcesses };
-  }
+export async function createBackend(name: RuntimeName, options?: BackendOptions): Promise<Backend> {
+  const backend = await loadBackend(name, options);
+  if (name !== 'process') return backend;
+  return { ...backend, unsupported: notForHostProcesses, ownMembers: [...(backend.ownMembers ?? []), 'unsupported'] };
 }
 
 function notForHostProcesses(pod: Pod): Problem[] {
@@ -35,11 +24,3 @@ function notForHostProcesses(pod: Pod): Problem[] {
     return Object.entries(faults).flatMap(([field, message]) => (message ? { path: [...path, field], message } : []));
   });
 }
-
-/** A runtime that a `--plugin` supplies takes the place of the default one. */
-export function suppliedBackend(plugins: Plugin[], { runtime }: RuntimeFlags): Backend | undefined {
-  return runtime ? undefined : plugins.find((plugin): plugin is Backend => plugin.runtime !== undefined);
-}
-
-export const volumeKindsOf = (plugins: Plugin[]): string[] =>
-  plugins.flatMap(({ volumeKinds = {} }) => Object.keys(volumeKinds));

@@ -3,7 +3,6 @@ import { readFileSync } from 'node:fs';
 import { runProbeCommand } from '@podwright/prober/command';
 import { describe, expect, it } from 'vitest';
 import { workspace } from './command.test-kit';
-import { FEATURE_GATES, SETTINGS } from './config/settings';
 import { createProgram } from './program';
 
 const read = (path) => readFileSync(new URL(`../../../${path}`, import.meta.url), 'utf8');
@@ -78,31 +77,5 @@ describe('docs/command-line.md', () => {
     let help = '';
     await runProbeCommand(['--help'], { stdout: { write: (text) => (help += text) } });
     expect(documented('probe')).toEqual(flagsIn(help));
-  });
-});
-
-describe('docs/configuration.md', () => {
-  const page = read('docs/configuration.md');
-
-  it('has exactly the settings, with their flags and defaults', () => {
-    const code = (text) => (text ? `\`${text}\`` : '');
-    const shown = (fallback) =>
-      code(typeof fallback === 'object' ? Object.values(fallback).join() : String(fallback ?? ''));
-    const expected = Object.entries(SETTINGS).map(([key, { flag, fallback }]) => [
-      code(key),
-      code(flag && `--${flag}`),
-      shown(fallback),
-    ]);
-    expect(
-      rowsOf(page)
-        .filter((row) => row.length === 4)
-        .map((row) => row.slice(0, 3)),
-    ).toEqual(expected);
-  });
-
-  it('has exactly the feature gates', () => {
-    expect(rowsOf(page.split('## Feature gates')[1].split('\n## ')[0]).map(([gate]) => gate.slice(1, -1))).toEqual(
-      FEATURE_GATES,
-    );
   });
 });

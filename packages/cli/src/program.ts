@@ -9,7 +9,7 @@ import type { Context } from './context';
 import { agentFlagsOf, agentOptions } from './flags/agent-flags';
 import { askOptions, containerOption, logsOptions } from './flags/ask-flags';
 import { choice, outputOption, typed } from './flags/option';
-import { pluginOption, policyOptions, RUNTIMES, runtimeOptions } from './flags/pod-flags';
+import { pluginOptions, policyOptions, RUNTIMES, runtimeOptions } from './flags/pod-flags';
 import { HELP } from './help';
 import type { RunFlags } from './run/run';
 import type { ValidateFlags } from './validate/validate';
@@ -70,7 +70,7 @@ export function createProgram(context: Context, exit: (code: number) => void): C
   command('validate', [
     new Option('--strict', 'let warnings fail too'),
     choice('--runtime <name>', 'warn of what this backend cannot honour; cri by default', RUNTIMES),
-    pluginOption(),
+    ...pluginOptions(),
     outputOption(),
   ])
     .argument('<file...>', FILES)

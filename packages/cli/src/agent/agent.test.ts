@@ -20,8 +20,8 @@ describe('podwright agent', () => {
       ...alone(space),
       '--pod-manifest-path',
       pods,
-      '--image-gc-high-threshold=90',
-      '--kube-api-qps',
+      '--cpu-manager-policy=none',
+      '--housekeeping-interval',
       '5',
     );
     await agent.says('Started');
@@ -31,7 +31,7 @@ describe('podwright agent', () => {
     );
     expect(readdirSync(join(space.folder, 'root/podwright/checkpoints'))).toHaveLength(1);
     expect(agent.err().match(/does not act on.*/g)).toEqual([
-      'does not act on these settings: --image-gc-high-threshold, --kube-api-qps',
+      'does not act on these settings: --cpu-manager-policy, --housekeeping-interval',
     ]);
     expect(await space.podwright(...alone(space))).toMatchObject({
       code: 1,

@@ -2,9 +2,9 @@ import { InvalidArgumentError, Option } from 'commander';
 import type { Kind } from '../config/kinds';
 
 /** An option whose value is of a kind that the configuration file knows too. */
-export function typed<T>(flags: string, description: string, kind: Kind<T>): Option {
+export function typed<T>(flags: string, description: string, kind: Kind<T, unknown>): Option {
   return new Option(flags, description).argParser((text) => {
-    const value = kind.read(kind.fromFlag(text), process.cwd());
+    const value = kind.read(kind.fromFlag(text), '.');
     if (value === undefined) throw new InvalidArgumentError(`It must be ${kind.expected}.`);
     return value;
   });

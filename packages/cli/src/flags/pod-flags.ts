@@ -1,9 +1,9 @@
+import { RUNTIMES, type RuntimeName } from '@podwright/kubelet';
 import { Option } from 'commander';
 import { duration } from '../config/kinds';
 import { choice, typed } from './option';
 
-export const RUNTIMES = ['cri', 'docker', 'process'] as const;
-export type RuntimeName = (typeof RUNTIMES)[number];
+export { RUNTIMES, type RuntimeName };
 
 export interface RuntimeFlags {
   runtime?: RuntimeName;
@@ -11,9 +11,14 @@ export interface RuntimeFlags {
   podInfraContainerImage?: string;
 }
 
-/** What `run` and `agent` both take. */
-export interface PodFlags extends RuntimeFlags {
+export interface PluginFlags {
   plugin?: string[];
+  /** Each is `MODULE=JSON`. */
+  pluginOptions?: string[];
+}
+
+/** What `run` and `agent` both take. */
+export interface PodFlags extends RuntimeFlags, PluginFlags {
   /** Milliseconds. */
   minProbePeriod: number;
   minRestartBackoff: number;
@@ -22,10 +27,11 @@ export interface PodFlags extends RuntimeFlags {
   terminatingReadiness: 'probe' | 'not-ready';
 }
 
-export function pluginOption(): Option {
-  return new Option('--plugin <module>', 'load a plugin from a file or a package; may be repeated').argParser(
-    (module: string, earlier: string[] = []) => [...earlier, module],
-  );
+export function pluginOptions(): Option[] {
+  return [
+    new Option('--plugin <module>', 'load a plugin from a file or a package; may be repeated'),
+    new Option('--plugin-options <module=json>', "the argument of that plugin's function; may be repeated"),
+  ].map((option) => option.argParser((given: string, earlier: string[] = []) => [...earlier, given]));
 }
 
 export function runtimeOptions(description: string): Option[] {
@@ -33,7 +39,7 @@ export function runtimeOptions(description: string): Option[] {
     choice('--runtime <name>', description, RUNTIMES),
     new Option('--container-runtime-endpoint <url>', 'the CRI socket, such as unix:///run/containerd/containerd.sock'),
     new Option('--pod-infra-container-image <image>', 'the pause image, on Docker'),
-    pluginOption(),
+    ...pluginOptions(),
   ].map((option) => option.helpGroup('Runtime:'));
 }
 

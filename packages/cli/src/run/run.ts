@@ -28,11 +28,7 @@ export interface RunFlags extends PodFlags {
 
 export async function run(files: string[], flags: RunFlags, context: Context): Promise<number> {
   const { out, err, clock } = context;
-  const [plugins, manifests, scope] = await Promise.all([
-    loadPlugins(flags.plugin),
-    readManifests(files),
-    createRunScope(),
-  ]);
+  const [plugins, manifests, scope] = await Promise.all([loadPlugins(flags), readManifests(files), createRunScope()]);
   const supplied = suppliedBackend(plugins, flags);
   const { backend, failure }: Choice = supplied ? { backend: supplied } : await chooseBackend(flags, { scope, clock });
 

@@ -1,22 +1,21 @@
 import { readManifests } from '@podwright/manifests';
 import { createBackend, suppliedBackend } from '../backends';
 import { EXIT, type Context } from '../context';
-import type { RuntimeName } from '../flags/pod-flags';
+import type { PluginFlags, RuntimeName } from '../flags/pod-flags';
 import { loadPlugins } from '../load-plugins';
 import { plural } from '../output/layout';
 import { toned } from '../output/screen';
 import { check } from './check';
 import { countOf, drawFindings, tally } from './draw-findings';
 
-export interface ValidateFlags {
+export interface ValidateFlags extends PluginFlags {
   strict?: boolean;
   runtime?: RuntimeName;
-  plugin?: string[];
   output: 'text' | 'json';
 }
 
 export async function validate(files: string[], flags: ValidateFlags, { out, err }: Context): Promise<number> {
-  const plugins = await loadPlugins(flags.plugin);
+  const plugins = await loadPlugins(flags);
   const backend = suppliedBackend(plugins, flags) ?? (await createBackend(flags.runtime ?? 'cri'));
   const manifests = await readManifests(files);
   const findings = await check(manifests, { backend, plugins, purpose: 'validate' });

@@ -1,17 +1,11 @@
 import { join } from 'node:path';
 import { hasCode } from '@podwright/contracts';
-import { Command } from 'commander';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { backoffOf } from '../agent/agent';
-import { serverOptions } from '../agent/server-plugins';
-import { workspace } from '../command.test-kit';
-import { agentFlagsOf, agentOptions } from '../flags/agent-flags';
-import { readConfigFiles } from './read-files';
-import { resolveSettings } from './resolve';
-import { SETTINGS } from './settings';
-
-const HEAD = 'apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\n';
+import { readConfiguration, SETTINGS } from './configure';
+import { serverOptions } from './features/server';
+import { HEAD, workspace } from './kubelet.test-kit';
+import { resolveSettings } from './settings/resolve';
 
 const KUBEADM = `${HEAD}
 authentication:
@@ -45,22 +39,15 @@ staticPodPath: /etc/kubernetes/manifests
 streamingConnectionIdleTimeout: 0s
 `;
 
-function parse(...argv) {
-  const command = new Command().exitOverride().configureOutput({ writeErr() {} });
-  for (const option of agentOptions()) command.addOption(option);
-  return agentFlagsOf(command.parse(argv, { from: 'user' }));
-}
-
-async function configure(...argv) {
-  const flags = parse(...argv);
-  return resolveSettings(await readConfigFiles(flags), flags.kubelet);
-}
-
-const fromFields = (fields) => resolveSettings([{ file: '/etc/k/config.yaml', fields }], {});
+const inspect = ({ values, unused }) => ({ settings: values, unused });
+const configure = async (...argv) =>
+  inspect(await readConfiguration({}, Object.fromEntries(argv.map((flag) => /^--(.*?)=(.*)/.exec(flag).slice(1)))));
+const fileOf = (fields) => ({ source: 'k.yaml', folder: '/etc/k', fields });
+const fromFields = (...files) => inspect(resolveSettings(SETTINGS, files.map(fileOf)));
 
 describe("the agent's configuration", () => {
   it("takes a kubeadm node's file and flags, with its zeros as the defaults", async () => {
-    const { settings, inert } = await configure(
+    const { settings, unused } = await configure(
       '--bootstrap-kubeconfig=/etc/kubernetes/bootstrap-kubelet.conf',
       '--kubeconfig=/etc/kubernetes/kubelet.conf',
       `--config=${workspace().file('config.yaml', KUBEADM)}`,
@@ -78,7 +65,8 @@ describe("the agent's configuration", () => {
       'authentication.webhook.cacheTTL': 120_000,
       'authentication.x509.clientCAFile': '/etc/kubernetes/pki/ca.crt',
     });
-    expect(inert).toEqual(['rotateCertificates', '--bootstrap-kubeconfig', '--fail-swap-on']);
+    const declared = Object.keys(SETTINGS).filter((key) => !/^(rotateCert|bootstrapKube|failSwap)/.test(key));
+    expect(unused(declared).sort()).toEqual(['--bootstrap-kubeconfig', '--fail-swap-on', 'rotateCertificates']);
   });
 
   it('lays drop-ins over the file and flags over both, and merges the gates', async () => {
@@ -90,10 +78,8 @@ describe("the agent's configuration", () => {
     file('conf.d/20.conf', `${HEAD}maxPods: 7\nport: 3`);
     file('conf.d/10.conf', `${HEAD}maxPods: 6`);
     file('conf.d/30.conf.bak', 'not read');
-    const flags = ['--port', '4', '--feature-gates=B=false', '--feature-gates=C=true', '-v=4', '--anonymous-auth'];
-    expect(
-      (await configure('--config', config, '--config-dir', join(folder, 'conf.d'), ...flags)).settings,
-    ).toMatchObject({
+    const flags = ['--port=4', '--feature-gates=B=false,C=true', '--v=4', '--anonymous-auth=true'];
+    expect((await configure(`--config=${config}`, `--config-dir=${folder}/conf.d`, ...flags)).settings).toMatchObject({
       maxPods: 7,
       port: 4,
       featureGates: { A: true, B: false, C: true },
@@ -103,9 +89,7 @@ describe("the agent's configuration", () => {
     });
   });
 
-  it('reads labels, taints, thresholds and addresses as the kubelet writes them', async () => {
-    const argv = ['--node-labels=a=1,b=', '--node-labels=c=3', '--node-ip=10.0.0.1,fd00::1'];
-    expect(parse(...argv)).toMatchObject({ nodeLabels: { a: '1', b: '', c: '3' }, nodeIp: ['10.0.0.1', 'fd00::1'] });
+  it('reads taints and thresholds as the kubelet writes them', async () => {
     const { settings } = await configure(
       '--register-with-taints=a=b:NoSchedule,c:NoExecute',
       '--eviction-hard=memory.available<5%',
@@ -137,17 +121,17 @@ describe("the agent's configuration", () => {
   it('names what it does not act on, misspellings included', () => {
     const fields = {
       maxPod: 5,
-      failSwapOn: false,
+      rootDir: '/x',
       authentication: { x508: { a: 1 } },
       featureGates: { Other: true },
       readOnlyPort: 0,
     };
-    expect(fromFields(fields).inert).toEqual(['maxPod', 'failSwapOn', 'authentication.x508', 'featureGates.Other']);
+    expect(fromFields(fields).unused([])).toEqual(['maxPod', 'rootDir', 'authentication.x508', 'featureGates.Other']);
   });
 
   it('lists every bad value at once', () => {
-    const files = [{ file: 'k.yaml', fields: { maxPods: 'many', authorization: 'AlwaysAllow' } }];
-    expect(() => resolveSettings(files, { 'register-with-taints': 'a:Never' })).toThrow(
+    const files = [fileOf({ maxPods: 'many', authorization: 'AlwaysAllow' })];
+    expect(() => resolveSettings(SETTINGS, files, { 'register-with-taints': 'a:Never' })).toThrow(
       /^k.yaml: maxPods must be a whole number.*\nk.yaml: authorization must hold.*\n--register-with-taints=a:Never: it must be/,
     );
   });
@@ -157,7 +141,7 @@ describe("the agent's configuration", () => {
     ['a: [', /line \d/],
     ['', /KubeletConfiguration/],
   ])('refuses the file %j', async (text, why) => {
-    await expect(configure('--config', workspace().file('k.yaml', text))).rejects.toThrow(why);
+    await expect(configure(`--config=${workspace().file('k.yaml', text)}`)).rejects.toThrow(why);
   });
 
   it('gives settings or a coded error for any input', () => {
@@ -167,7 +151,7 @@ describe("the agent's configuration", () => {
     const texts = fc.dictionary(fc.constantFrom(...flags), fc.string({ unit: fc.constantFrom(...'a1=,:<%s0.-') }));
     const holds = (given, typed) => {
       try {
-        return resolveSettings([{ file: 'k', fields: given }], typed).settings.nodeStatusUpdateFrequency > 0;
+        return resolveSettings(SETTINGS, [fileOf(given)], typed).values.nodeStatusUpdateFrequency > 0;
       } catch (error) {
         return hasCode(error, 'invalid-config');
       }
@@ -175,16 +159,28 @@ describe("the agent's configuration", () => {
     fc.assert(fc.property(fields, texts, holds), { seed: 1, numRuns: 300 });
   });
 
-  it.each([
-    [{}, { initialMs: 10_000, maxMs: 300_000 }],
-    [{ crashLoopBackOff: { maxContainerRestartPeriod: '4s' } }, { initialMs: 4000, maxMs: 4000 }],
-    [{ featureGates: { ReduceDefaultCrashLoopBackOffDecay: true } }, { initialMs: 1000, maxMs: 60_000 }],
-  ])('turns %j into a back-off', (fields, backoff) => {
-    expect(backoffOf(fromFields(fields).settings)).toEqual(backoff);
+  it("merges a drop-in's maps by key, and replaces its lists", () => {
+    const first = { kubeReserved: { cpu: '1', memory: '1Gi', pid: 5 }, clusterDNS: ['10.0.0.1'], maxPods: 5 };
+    const dropIn = { kubeReserved: { memory: '2Gi', pid: null }, clusterDNS: ['10.0.0.2'], maxPods: 0 };
+    const { kubeReserved, clusterDNS, maxPods } = fromFields(first, dropIn).settings;
+    expect([kubeReserved, clusterDNS, maxPods]).toEqual([{ cpu: '1', memory: '2Gi' }, ['10.0.0.2'], 110]);
+  });
+
+  it('lets a flag replace a map', () => {
+    const { values } = resolveSettings(SETTINGS, [fileOf({ kubeReserved: { cpu: '1' } })], {
+      'kube-reserved': 'memory=1Gi',
+    });
+    expect(values.kubeReserved).toEqual({ memory: '1Gi' });
+  });
+
+  it("lays a program's settings over the file that they name", async () => {
+    const config = workspace().file('k.yaml', `${HEAD}maxPods: 5\nport: 1`);
+    const { values } = await readConfiguration({ config, port: 2, authorization: { mode: 'AlwaysAllow' } });
+    expect(values).toMatchObject({ maxPods: 5, port: 2, 'authorization.mode': 'AlwaysAllow' });
   });
 
   it('lets nobody into the server by default when there is no cluster to ask', async () => {
-    const { authentication, authorization } = serverOptions({ flags: parse(), settings: fromFields({}).settings });
+    const { authentication, authorization } = serverOptions(fromFields({}).settings, '/root');
     expect(authentication).toMatchObject({ anonymous: false, reviewToken: undefined });
     expect(await authorization.reviewAccess({})).toBe(false);
   });

@@ -1,18 +1,14 @@
 import { readdir, readFile } from 'node:fs/promises';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { messageOf, PodwrightError } from '@podwright/contracts';
 import { parse } from 'yaml';
 import { isRecord } from './kinds';
-
-export interface ConfigFile {
-  file: string;
-  fields: Record<string, unknown>;
-}
+import type { Layer } from './resolve';
 
 const API_VERSION = 'kubelet.config.k8s.io/v1beta1';
 
 /** The `--config` file, then the `*.conf` files of `--config-dir` by name: later ones win. */
-export async function readConfigFiles(flags: { config?: string; configDir?: string }): Promise<ConfigFile[]> {
+export async function readConfigFiles(flags: { config?: string; configDir?: string }): Promise<Layer[]> {
   const { config, configDir } = flags;
   const names = configDir ? await readdir(configDir, { recursive: true }).catch(failure(configDir)) : [];
   const dropIns = names.filter((name) => name.endsWith('.conf')).map((name) => join(configDir!, name));
@@ -28,11 +24,12 @@ const failure =
     throw new PodwrightError('invalid-config', message, { cause });
   };
 
-async function readOne(file: string): Promise<ConfigFile> {
+async function readOne(file: string): Promise<Layer> {
   const text = await readFile(file, 'utf8');
   // The kubelet reads YAML 1.1, and puts up with a repeated key.
   const document: unknown = parse(text, { version: '1.1', uniqueKeys: false, logLevel: 'error' });
   const { apiVersion, kind, ...fields } = isRecord(document) ? document : ({} as Record<string, unknown>);
-  if (kind === 'KubeletConfiguration' && apiVersion === API_VERSION) return { file, fields };
+  if (kind === 'KubeletConfiguration' && apiVersion === API_VERSION)
+    return { source: file, folder: dirname(file), fields };
   throw new Error(`it must have "apiVersion: ${API_VERSION}" and "kind: KubeletConfiguration".`);
 }

@@ -1,0 +1,31 @@
+import { nodeAdmission, osAdmission } from './features/admission';
+import { cluster } from './features/cluster';
+import { configuration } from './features/configuration';
+import { garbageCollection, logRotation } from './features/housekeeping';
+import { podSetup } from './features/pod-setup';
+import { crashLoopBackOff, readinessPolicies } from './features/policies';
+import { checkpoints, rootDirLock, takeoverGuard } from './features/root-dir';
+import { runtime } from './features/runtime';
+import { metrics, server } from './features/server';
+import { staticPods } from './features/static-pods';
+
+/** What makes a kubelet, in the order that it starts in: the guards before anything that changes the machine. */
+export const FEATURES = [
+  configuration,
+  rootDirLock,
+  runtime,
+  takeoverGuard,
+  checkpoints,
+  osAdmission,
+  nodeAdmission,
+  podSetup,
+  metrics,
+  // Before the cluster, so that a port in use stops the agent before the Node says Ready.
+  server,
+  cluster,
+  staticPods,
+  garbageCollection,
+  logRotation,
+  crashLoopBackOff,
+  readinessPolicies,
+] as const;

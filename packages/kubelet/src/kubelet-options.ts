@@ -1,0 +1,42 @@
+import { hostname } from 'node:os';
+import { PodwrightError, type Log, type NodeIdentity, type Plugin } from '@podwright/contracts';
+import type { KubeletConfiguration, KubeletSettings } from './configure';
+import { configurationOf, kubeletPlugins, type KubeletExtras } from './kubelet-plugins';
+import { IDENTITY } from './settings/general';
+import { namesOf, type Values } from './settings/setting';
+
+/** It fits `createAgent`. */
+export interface KubeletOptions {
+  plugins: Plugin[];
+  node: NodeIdentity;
+  log?: Log;
+  resetReadinessOnRestart?: boolean;
+}
+
+const RESET_GATE = 'ChangeContainerStatusOnKubeletRestart';
+
+/** The kubelet's plugins, and the options of the agent itself that its settings decide. */
+export async function kubeletOptions(
+  settings: KubeletSettings | KubeletConfiguration = {},
+  extras: KubeletExtras = {},
+): Promise<KubeletOptions> {
+  const configuration = await configurationOf(settings);
+  const actsOn = [...namesOf(IDENTITY), `featureGates.${RESET_GATE}`, ...(extras.actsOn ?? [])];
+  return {
+    node: await identify(configuration.values),
+    plugins: await kubeletPlugins(configuration, { ...extras, actsOn }),
+    log: extras.log,
+    resetReadinessOnRestart: configuration.values.featureGates[RESET_GATE],
+  };
+}
+
+async function identify({ hostnameOverride, nodeIp }: Values<typeof IDENTITY>): Promise<NodeIdentity> {
+  const name = (hostnameOverride || hostname()).trim().toLowerCase();
+  if (!/^[a-z\d]([-.a-z\d]{0,251}[a-z\d])?$/.test(name)) {
+    const fix = 'Give one of letters, digits, dashes and dots with --hostname-override.';
+    throw new PodwrightError('invalid-argument', `${JSON.stringify(name)} cannot be a node's name. ${fix}`);
+  }
+  // To the kubelet, the unspecified address means "find one".
+  const given = nodeIp.filter((ip) => ip !== '0.0.0.0' && ip !== '::');
+  return { name, ips: given.length > 0 ? given : [await (await import('@podwright/node')).defaultNodeIp()] };
+}

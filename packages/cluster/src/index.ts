@@ -1,11 +1,5 @@
+export type { AccessRequest, NodeTraits, Taint, User as ClusterUser } from '@podwright/contracts';
 export { joinCluster } from './join-cluster';
-export type {
-  AccessRequest,
-  Cluster,
-  ClusterOptions,
-  ClusterUser,
-  NodeInfo,
-  NodeTraits,
-  Pressure,
-  Taint,
-} from './options';
+export { nodeImages, type NodeImagesOptions } from './node-images';
+export type { Cluster, ClusterOptions, NodeInfo, Pressure } from './options';
+export { runtimeClasses } from './runtime-classes';

@@ -1,80 +1,142 @@
-import { PodwrightError, type EventSink, type ObjectSource, type PluginHost, type PodFeed } from '@podwright/contracts';
-import { createApi } from './api/client';
-import { openCredentials } from './credentials/credentials';
+import {
+  ACCESS_REVIEWS,
+  CLIENT_CERTIFICATE,
+  CLUSTER_NODE,
+  PodwrightError,
+  provide,
+  type AccessReviews,
+  type ClientCertificate,
+  type ClusterNode,
+  type EventSink,
+  type KubeConfigLike,
+  type NodeEvent,
+  type ObjectSource,
+  type PluginHost,
+  type Pod,
+  type PodFeed,
+} from '@podwright/contracts';
+import { createKubeClient, createScope, KUBE_CLIENT, type KubeClient, type Scope } from '@podwright/kube-client';
+import { API_SOURCE } from '@podwright/pod-model';
 import { createEventSink } from './events/event-sink';
-import { startMembership, type Membership } from './node/membership';
-import { KUBELET_VERSION } from './node/node-object';
+import { KUBELET_VERSION } from './node/initial-node';
+import { createNodeUpdater } from './node/node-updater';
 import { createObjectSource } from './objects/object-source';
 import type { Cluster, ClusterOptions } from './options';
-import { API_SOURCE, feedFromWatch } from './pods/pod-source';
-import { createPodStore, keyOf } from './pods/pod-store';
+import { feedFromWatch, runnablePods } from './pods/pod-source';
+import { createPodStore, keyOf, listPods } from './pods/pod-store';
 import { createPublisher, type Publisher } from './pods/publisher';
-import { createReviews, type Reviews } from './reviews';
-import { createScope } from './scope';
+import { createReviews } from './reviews';
+
+type Options = ClusterOptions<string | KubeConfigLike>;
 
 interface Parts {
-  membership: Membership;
+  client: KubeClient;
+  node: ClusterNode;
   publisher: Publisher;
-  events: EventSink;
+  events: Required<EventSink>;
   objects: Required<ObjectSource>;
-  reviews: Reviews;
-  feedPods(feed: PodFeed): void;
+  reviews: AccessReviews;
+  /** Registers the Node and feeds its pods. */
+  join(feed: PodFeed): void;
   stop(): void;
 }
 
 /** Makes the agent a node of the kubeconfig's cluster. It starts whether or not the API server answers. */
-export function joinCluster(options: ClusterOptions): Cluster {
+export function joinCluster(options: ClusterOptions<string | KubeConfigLike>): Cluster {
   let started: Parts | undefined;
+  /** From plugins that start before this one. */
+  const earlyEvents: NodeEvent[] = [];
   const parts = (): Parts => {
     if (started) return started;
     throw new PodwrightError(
       'unavailable',
-      'The cluster plugin has not started. List it before the plugins that use it.',
+      'The cluster plugin has not started. Name its service in `needs`, or list it before the plugins that use it.',
     );
+  };
+  const reviews: AccessReviews = {
+    reviewToken: async (...args) => parts().reviews.reviewToken(...args),
+    reviewAccess: async (...args) => parts().reviews.reviewAccess(...args),
   };
   return {
     name: 'cluster',
+    wants: [CLIENT_CERTIFICATE],
+    provides: [
+      provide(KUBE_CLIENT, () => parts().client),
+      provide(CLUSTER_NODE, () => parts().node),
+      provide(ACCESS_REVIEWS, () => reviews),
+    ],
     async start(host) {
       started = await startParts(host, options);
+      for (const event of earlyEvents.splice(0)) started.events.publishNodeEvent(event);
     },
     stop: () => started?.stop(),
-    sources: [{ name: API_SOURCE, start: (feed) => parts().feedPods(feed) }],
+    sources: [
+      {
+        name: API_SOURCE,
+        // Sources start last: by then every plugin has made its report, and the Node's first status is complete.
+        start: (feed) => parts().join(feed),
+        list: (host, signal) => listOnce(host, options, signal),
+      },
+    ],
     statusSinks: [
       { publish: (...args) => parts().publisher.publish(...args), forget: (pod) => parts().publisher.forget(pod) },
     ],
-    eventSinks: [{ publish: (event) => parts().events.publish(event) }],
+    eventSinks: [
+      {
+        publish: (event) => parts().events.publish(event),
+        publishNodeEvent: (event) => (started ? started.events.publishNodeEvent(event) : void earlyEvents.push(event)),
+      },
+    ],
     objects: {
       get: async (...args) => parts().objects.get(...args),
       follow: (...args) => parts().objects.follow(...args),
       services: async (...args) => parts().objects.services(...args),
       token: async (...args) => parts().objects.token(...args),
     },
-    nodeTraits: async (...args) => parts().membership.traits(...args),
-    reviewToken: async (...args) => parts().reviews.reviewToken(...args),
-    reviewAccess: async (...args) => parts().reviews.reviewAccess(...args),
+    ownMembers: ['nodeTraits', 'reviewToken', 'reviewAccess'],
+    ...reviews,
+    async nodeTraits(freshness) {
+      const { metadata, spec } = await parts().node.read(freshness);
+      return { labels: metadata.labels ?? {}, taints: spec.taints ?? [] };
+    },
   };
 }
 
-async function startParts(host: PluginHost, options: ClusterOptions): Promise<Parts> {
-  const { node: identity, runtime, pods } = host;
+function connect(
+  { kubeconfig, nodeInfo }: Options,
+  scope: Scope,
+  certificate?: ClientCertificate,
+): Promise<KubeClient> {
+  const userAgent = `podwright/${nodeInfo?.kubeletVersion ?? KUBELET_VERSION}`;
+  return createKubeClient({ kubeconfig, certificate, userAgent }, scope);
+}
+
+/** On a connection of its own, since the plugin may not have started, and may never. */
+async function listOnce({ node, clock, log }: PluginHost, options: Options, signal: AbortSignal): Promise<Pod[]> {
+  const scope = createScope({ clock, log, signal });
+  try {
+    return runnablePods(await listPods(await connect(options, scope), node.name));
+  } finally {
+    scope.end();
+  }
+}
+
+async function startParts(host: PluginHost, options: Options): Promise<Parts> {
+  const { pods } = host;
   const scope = createScope(host);
-  const userAgent = `podwright/${options.nodeInfo?.kubeletVersion ?? KUBELET_VERSION}`;
-  const api = createApi(await openCredentials(options.kubeconfig, scope), scope, userAgent);
-  const store = createPodStore(api, scope, identity.name);
-  const publisher = createPublisher(scope, { store, pods, node: () => membership.node()?.metadata });
-  const membership = startMembership(api, scope, {
-    identity,
-    runtime,
-    options,
-    onRegistered: () => publisher.recheck(),
-  });
+  const client = await connect(options, scope, host.find(CLIENT_CERTIFICATE));
+  const store = createPodStore(client, host.node.name);
+  const publisher = createPublisher(scope, { store, pods, node: () => updater.node.get()?.metadata });
+  const updater = createNodeUpdater(client, scope, { host, options, onRegistered: () => publisher.recheck() });
   return {
-    membership,
+    client,
+    node: updater.node,
     publisher,
-    events: createEventSink(api, scope, options),
-    objects: createObjectSource(api, scope, pods),
-    reviews: createReviews(api, identity.name),
-    feedPods(feed) {
+    events: createEventSink(client, scope, options),
+    objects: createObjectSource(client, scope, pods),
+    reviews: createReviews(client, host.node.name),
+    join(feed) {
+      updater.start();
       const agent = feedFromWatch(feed);
       store.watch({
         replace(all) {

@@ -1,22 +1,7 @@
-import type { Plugin, Quantity } from '@podwright/contracts';
-
-export interface Taint {
-  key: string;
-  value?: string;
-  /** `NoSchedule`, `PreferNoSchedule` or `NoExecute`. */
-  effect: string;
-}
+import type { AccessReviews, NodeInfo as MachineInfo, NodeTraits, Plugin, Quantity, Taint } from '@podwright/contracts';
 
 /** A Node's `status.nodeInfo`. */
-export interface NodeInfo {
-  machineID: string;
-  systemUUID: string;
-  bootID: string;
-  kernelVersion: string;
-  osImage: string;
-  /** As Go names them: `linux`, `amd64`. */
-  operatingSystem: string;
-  architecture: string;
+export interface NodeInfo extends MachineInfo {
   kubeletVersion: string;
 }
 
@@ -27,15 +12,20 @@ export interface Pressure {
   pid?: boolean;
 }
 
-/** The node's name and addresses are the agent's. */
-export interface ClusterOptions {
-  /** The path of a kubeconfig. Its current context is used. */
-  kubeconfig: string;
+/** The node's name and addresses are the agent's. What a plugin puts in `host.nodeReport` goes before these. */
+export interface ClusterOptions<Kubeconfig = string> {
+  /** The path of a kubeconfig, or a `KubeConfig` of `@kubernetes/client-node`. Its current context is used. */
+  kubeconfig: Kubeconfig;
   /** Beside the standard ones for the host name, OS and architecture. */
   labels?: Record<string, string>;
   /** Set when the Node is created. After that its taints are the cluster's to change. */
   taints?: Taint[];
   providerId?: string;
+  /**
+   * A cloud's controller initialises the Node and owns its addresses, as under `--cloud-provider=external`. It is told
+   * of `nodeIps`, if the operator chose any.
+   */
+  externalCloud?: { nodeIps?: string[] };
   /** With false it waits for someone else to create the Node. */
   registerNode?: boolean;
   /** Defaults to this machine's CPUs and memory, and 110 pods. */
@@ -60,35 +50,13 @@ export interface ClusterOptions {
   eventBurst?: number;
 }
 
-/** What admission needs to know of the Node. */
-export interface NodeTraits {
-  labels: Record<string, string>;
-  taints: Taint[];
-}
+export type NodeOptions = Omit<ClusterOptions, 'kubeconfig'>;
 
-export interface ClusterUser {
-  name: string;
-  uid?: string;
-  groups: string[];
-  extra?: Record<string, string[]>;
-}
-
-export interface AccessRequest {
-  user: ClusterUser;
-  verb: string;
-  /** Of this node, such as `proxy` or `metrics`. */
-  subresource: string;
-}
-
-/** A plugin, with what its neighbours need of the cluster. Its methods may be passed on unbound. */
-export interface Cluster extends Plugin {
+/** A plugin. Its methods, which may be passed on unbound, are also there as `CLUSTER_NODE` and `ACCESS_REVIEWS`. */
+export interface Cluster extends Plugin, AccessReviews {
   /**
    * Waits for the first read of the Node. While the API server does not answer it gives the last that it read, or else
    * the configured ones. Ask for `fresh` ones before rejecting a pod: the scheduler may have seen a newer Node.
    */
   nodeTraits: (options?: { fresh?: boolean }) => Promise<NodeTraits>;
-  /** Who holds this bearer token, or nothing if it is not valid. Rejects if the API server cannot say. */
-  reviewToken: (token: string, signal: AbortSignal) => Promise<ClusterUser | undefined>;
-  /** Whether the user may do this to the node. Rejects if the API server cannot say. */
-  reviewAccess: (request: AccessRequest, signal: AbortSignal) => Promise<boolean>;
 }

@@ -1,4 +1,5 @@
 export { onAbort, retryDelay, sleep, systemClock, withDeadline, type Cancel, type Clock } from './clock';
+export * from './cluster';
 export { contain, hasCode, messageOf, PodwrightError, type ErrorCode, type FieldPath, type Problem } from './errors';
 export { printable, silentLog, type Log, type LogFields } from './log';
 export * from './metrics';
@@ -25,6 +26,7 @@ export type * from './source';
 export type * from './steps';
 export type * from './wire/container';
 export type * from './wire/meta';
+export type * from './wire/node';
 export type * from './wire/objects';
 export type * from './wire/pod';
 export type * from './wire/probe';

@@ -7,12 +7,12 @@ import { silentLog, type ContainerStatus, type PluginHost, type PodView, type Ru
 import { createManualClock, pod } from '@podwright/testing';
 import { onTestFinished, vi } from 'vitest';
 import { kubeletServer, type KubeletServerOptions } from './index';
-import { createCertificate, type CertificateRequest } from './tls/certificate';
+import { createCertificate, type CertificateOptions } from '@podwright/x509';
 
 export const DAY_MS = 86_400_000;
 
 /** OpenSSL checks a certificate against the real time. */
-export const certificate = (request: Partial<CertificateRequest>) =>
+export const certificate = (request: Partial<CertificateOptions>) =>
   createCertificate({
     purpose: 'client',
     commonName: 'test',

@@ -23,6 +23,14 @@ it('creates an event, patches its repeats, and creates it again once it has expi
   expect(sent()).toEqual(['POST', 'PATCH', 'PATCH', 'POST']);
 });
 
+it('sends events about the node, those from before its start too', async () => {
+  const { server, cluster } = await startCluster({}, ({ cluster }) =>
+    cluster.eventSinks[0].publishNodeEvent(event('early', 1, 'edge')),
+  );
+  cluster.eventSinks[0].publishNodeEvent(event('late', 1, 'edge'));
+  await until(() => expect(server.list('events').map(({ metadata }) => metadata.name)).toEqual(['early', 'late']));
+});
+
 it('holds events through an outage, with repeats as one, and drops one that is refused', async () => {
   const { server, record, sent, advanceUntil } = await start();
   server.intercept(/events/, () => [503], 1);

@@ -1,34 +1,30 @@
 import { messageOf, type EventSink } from '@podwright/contracts';
-import { hasStatus, tolerate } from '../api/api-error';
-import type { Api } from '../api/client';
-import { pathIn } from '../api/paths';
-import type { ClusterOptions } from '../options';
-import { createReconciler } from '../reconciler';
-import type { Scope } from '../scope';
-import { createEventQueue, type Queued } from './event-queue';
+import { createReconciler, hasStatus, pathIn, tolerate, type KubeClient, type Scope } from '@podwright/kube-client';
+import type { NodeOptions } from '../options';
+import { createEventQueue, type ClusterEvent, type Queued } from './event-queue';
 import { createTokenBucket } from './token-bucket';
 
 /** Sends one event at a time, so that however many there are, no status waits behind them. */
-export function createEventSink(api: Api, scope: Scope, options: ClusterOptions): EventSink {
+export function createEventSink(client: KubeClient, scope: Scope, options: NodeOptions): Required<EventSink> {
   const { clock, log } = scope;
   const { eventsPerSecond = 50, eventBurst = 100 } = options;
   const bucket = createTokenBucket(clock, { burst: Math.max(1, eventBurst), perSecond: eventsPerSecond });
   const queue = createEventQueue(clock);
   let dropping = false;
 
-  async function send({ event, isNews }: Queued): Promise<void> {
+  async function send({ event, isNew }: Queued): Promise<void> {
     const { metadata, count, message, lastTimestamp, source } = event;
     const body = { ...event, reportingComponent: source.component, reportingInstance: source.host };
     const create = (): Promise<unknown> =>
-      api.request('POST', pathIn(metadata.namespace, 'events'), { body }).catch(tolerate(409));
+      client.request('POST', pathIn(metadata.namespace, 'events'), { body }).catch(tolerate(409));
     const update = (): Promise<unknown> =>
-      api
+      client
         .request('PATCH', pathIn(metadata.namespace, 'events', metadata.name), {
           body: { count, message, lastTimestamp },
         })
         .catch(tolerate(404));
     // A create whose answer was lost has happened, and an old event has expired.
-    const [likely, otherwise] = isNews ? [create, update] : [update, create];
+    const [likely, otherwise] = isNew ? [create, update] : [update, create];
     if (!(await likely())) await otherwise();
   }
 
@@ -52,11 +48,10 @@ export function createEventSink(api: Api, scope: Scope, options: ClusterOptions)
   }
 
   const reconciler = createReconciler(scope, { describe: () => 'send events', reconcile: drain });
-  return {
-    publish(event) {
-      if (queue.add(event)) return void reconciler.wake('events');
-      if (!dropping) log.warn('Dropping events: too many are waiting for the API server');
-      dropping = true;
-    },
-  };
+  function publish(event: ClusterEvent): void {
+    if (queue.add(event)) return void reconciler.wake('events');
+    if (!dropping) log.warn('Dropping events: too many are waiting for the API server');
+    dropping = true;
+  }
+  return { publish, publishNodeEvent: publish };
 }

@@ -1,18 +1,17 @@
-import { messageOf, retryDelay, withDeadline, type Runtime } from '@podwright/contracts';
+import { messageOf, retryDelay, withDeadline, type Runtime, type RuntimeInfo } from '@podwright/contracts';
+import { createReconciler, type Scope } from '@podwright/kube-client';
 import type { Pressure } from '../options';
-import { createReconciler } from '../reconciler';
-import type { Scope } from '../scope';
 
 const CHECK_TIMEOUT_MS = 5000;
 /** While something is wrong it is checked this often, so that the node is back as soon as its runtime is. */
-const UNWELL_PERIOD_MS = 500;
+const UNHEALTHY_PERIOD_MS = 500;
 const DOWN = 'container runtime is down';
 
 export interface Health {
   /** Why the node is not Ready. */
   problem?: string;
-  /** Such as `containerd://1.6.20`, once the runtime has answered. */
-  runtime?: string;
+  /** The runtime's last answer. */
+  runtime?: RuntimeInfo;
   pressure: Pressure;
 }
 
@@ -35,7 +34,7 @@ export function startHealthChecks(scope: Scope, options: HealthOptions): HealthC
   let health: Health | undefined;
   let outage: { since: number; failures: number } | undefined;
   let podCidr = '';
-  let toldCidr = '';
+  let appliedCidr = '';
 
   const bounded = <T>(what: string, work: (signal: AbortSignal) => T | Promise<T>): Promise<T> =>
     withDeadline({ clock, signal, what, ms: CHECK_TIMEOUT_MS }, work);
@@ -44,24 +43,24 @@ export function startHealthChecks(scope: Scope, options: HealthOptions): HealthC
     return undefined;
   };
 
-  async function tellPodCidr(cidr: string): Promise<void> {
+  async function applyPodCidr(cidr: string): Promise<void> {
     await bounded('Setting the pod CIDR', (signal) => runtime.setPodCidr?.(cidr, signal));
-    toldCidr = cidr;
+    appliedCidr = cidr;
   }
 
   async function checkRuntime(): Promise<Omit<Health, 'pressure'>> {
     const began = clock.monotonic();
     try {
       // The network may be waiting for its range.
-      if (!outage && toldCidr !== podCidr)
-        await tellPodCidr(podCidr).catch(warn('The runtime did not take the pod CIDR'));
-      const { name, version, networkProblem } = await bounded('Its health check', (signal) => runtime.info(signal));
+      if (!outage && appliedCidr !== podCidr)
+        await applyPodCidr(podCidr).catch(warn('The runtime did not take the pod CIDR'));
+      const info = await bounded('Its health check', (signal) => runtime.info(signal));
       if (outage && podCidr) void reconciler.wake('node');
       outage = undefined;
-      const problem = networkProblem && `container runtime network not ready: ${networkProblem}`;
-      return { runtime: `${name}://${version}`, problem };
+      const problem = info.networkProblem && `container runtime network not ready: ${info.networkProblem}`;
+      return { runtime: info, problem };
     } catch (error) {
-      toldCidr = '';
+      appliedCidr = '';
       outage = { since: outage?.since ?? began, failures: (outage?.failures ?? 0) + 1 };
       // NotReady takes every pod here out of its Services, which is too much for a daemon's quick restart.
       if (health && clock.monotonic() - outage.since < periodMs) return health;
@@ -82,8 +81,8 @@ export function startHealthChecks(scope: Scope, options: HealthOptions): HealthC
     if (!state.problem && health?.problem) log.info('The node is Ready again');
     health = { ...state, pressure: pressure ?? health?.pressure ?? {} };
     options.report(health);
-    if (outage) return retryDelay(outage.failures, UNWELL_PERIOD_MS);
-    return health.problem ? Math.min(UNWELL_PERIOD_MS, periodMs) : periodMs;
+    if (outage) return retryDelay(outage.failures, UNHEALTHY_PERIOD_MS);
+    return health.problem ? Math.min(UNHEALTHY_PERIOD_MS, periodMs) : periodMs;
   }
 
   const reconciler = createReconciler(scope, { describe: () => 'check the node', reconcile: check });

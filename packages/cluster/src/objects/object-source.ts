@@ -1,15 +1,13 @@
 import { onAbort, type ObjectSource, type PodDirectory, type Timestamp } from '@podwright/contracts';
-import type { Api } from '../api/client';
-import { pathIn } from '../api/paths';
-import type { Scope } from '../scope';
+import { pathIn, type KubeClient, type Scope } from '@podwright/kube-client';
 import { createServiceIndex } from './services';
 import { createSharedWatches } from './shared-watches';
 
 const RESOURCES = { ConfigMap: 'configmaps', Secret: 'secrets' };
 
-export function createObjectSource(api: Api, scope: Scope, pods: PodDirectory): Required<ObjectSource> {
-  const watches = createSharedWatches(api, scope);
-  const servicesIn = createServiceIndex(api, scope);
+export function createObjectSource(client: KubeClient, scope: Scope, pods: PodDirectory): Required<ObjectSource> {
+  const watches = createSharedWatches(client);
+  const servicesIn = createServiceIndex(client);
   const unfollow = pods.follow({
     changed({ pod, stage }) {
       if (stage === 'finished') watches.release(pod.metadata.uid);
@@ -21,7 +19,7 @@ export function createObjectSource(api: Api, scope: Scope, pods: PodDirectory): 
   return {
     async get(kind, name, { metadata: { namespace, uid } }, signal) {
       try {
-        return await watches.hold(uid, pathIn(namespace, RESOURCES[kind]), name).read(signal);
+        return await watches.acquire(uid, pathIn(namespace, RESOURCES[kind]), name).read(signal);
       } finally {
         if (pods.isGone(uid)) watches.release(uid);
       }
@@ -29,9 +27,9 @@ export function createObjectSource(api: Api, scope: Scope, pods: PodDirectory): 
     follow(kind, name, pod, onChange, signal) {
       if (signal.aborted) return;
       // The same callback may follow several objects, each until its own signal.
-      const holder = (): void => onChange();
-      watches.hold(holder, pathIn(pod.metadata.namespace, RESOURCES[kind]), name);
-      onAbort(signal, () => watches.release(holder));
+      const subscriber = (): void => onChange();
+      watches.acquire(subscriber, pathIn(pod.metadata.namespace, RESOURCES[kind]), name);
+      onAbort(signal, () => watches.release(subscriber));
     },
     services: (pod, signal) => servicesIn(pod.metadata.namespace, signal),
     async token({ audience, expirationSeconds }, { metadata: { namespace, name, uid }, spec }, signal) {
@@ -39,7 +37,7 @@ export function createObjectSource(api: Api, scope: Scope, pods: PodDirectory): 
       const boundObjectRef = { apiVersion: 'v1', kind: 'Pod', name, uid };
       const body = { spec: { audiences: audience ? [audience] : [], expirationSeconds, boundObjectRef } };
       type Granted = { status: { token: string; expirationTimestamp: Timestamp } };
-      const { status } = await api.request<Granted>('POST', path, { body, signal });
+      const { status } = await client.request<Granted>('POST', path, { body, signal });
       return { token: status.token, expiresAt: Date.parse(status.expirationTimestamp) };
     },
   };

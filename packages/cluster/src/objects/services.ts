@@ -1,13 +1,8 @@
 import type { Service } from '@podwright/contracts';
-import type { Api } from '../api/client';
-import { startReflector, type Reflector } from '../api/reflector';
-import type { Scope } from '../scope';
+import type { KubeClient, Reflector } from '@podwright/kube-client';
 
 /** Gives the Services of a namespace, and `default/kubernetes`. The watch begins with the first call. */
-export function createServiceIndex(
-  api: Api,
-  scope: Scope,
-): (namespace: string, signal: AbortSignal) => Promise<Service[]> {
+export function createServiceIndex(client: KubeClient): (namespace: string, signal: AbortSignal) => Promise<Service[]> {
   const byNamespace = new Map<string, Map<string, Service>>();
   let reflector: Reflector | undefined;
 
@@ -18,7 +13,7 @@ export function createServiceIndex(
   }
 
   return async (namespace, signal) => {
-    reflector ??= startReflector<Service>(api, scope, {
+    reflector ??= client.reflect<Service>({
       path: '/api/v1/services',
       replace(services) {
         byNamespace.clear();

@@ -1,7 +1,7 @@
-import type { Api } from '../api/client';
-import { fieldIs } from '../api/paths';
-import { startReflector, type ApiObject } from '../api/reflector';
-import { createScope, type Scope } from '../scope';
+import type { ObjectMeta } from '@podwright/contracts';
+import { fieldIs, type KubeClient } from '@podwright/kube-client';
+
+type ApiObject = { metadata: ObjectMeta };
 
 export interface WatchedObject {
   /** Once it has been read it is given from memory, so that a container can restart while the API server is away. */
@@ -9,61 +9,66 @@ export interface WatchedObject {
 }
 
 /** A pod's UID, or a function that is also told of each change. */
-type Holder = string | (() => void);
+type Subscriber = string | (() => void);
 
-/** One watch for each object, however many hold it. Node authorization allows no wider one. */
+/** One watch for each object, however many use it. Node authorization allows no wider one. */
 export interface SharedWatches {
-  hold(holder: Holder, collection: string, name: string): WatchedObject;
-  /** Ends the watches that nothing else holds. */
-  release(holder: Holder): void;
+  acquire(subscriber: Subscriber, collection: string, name: string): WatchedObject;
+  /** Ends the watches that nothing else uses. */
+  release(subscriber: Subscriber): void;
 }
 
 interface Watch extends WatchedObject {
-  holders: Set<Holder>;
+  subscribers: Set<Subscriber>;
   end(): void;
 }
 
-export function createSharedWatches(api: Api, parent: Scope): SharedWatches {
+export function createSharedWatches(client: KubeClient): SharedWatches {
   const watches = new Map<string, Watch>();
-  const held = new Map<Holder, Set<string>>();
+  const keysOf = new Map<Subscriber, Set<string>>();
 
   function start(path: string, name: string): Watch {
-    const scope = createScope(parent);
-    const holders = new Set<Holder>();
+    const ending = new AbortController();
+    const subscribers = new Set<Subscriber>();
     let known: { object?: ApiObject } | undefined;
     const update = (object?: ApiObject): void => {
       if (known && known.object?.metadata.resourceVersion === object?.metadata.resourceVersion) return;
       known = { object };
-      for (const holder of [...holders]) if (typeof holder === 'function') holder();
+      for (const subscriber of [...subscribers]) if (typeof subscriber === 'function') subscriber();
     };
-    const reflector = startReflector(api, scope, {
+    const reflector = client.reflect<ApiObject>({
       path,
+      signal: ending.signal,
       fieldSelector: fieldIs('metadata.name', name),
       replace: ([object]) => update(object),
       put: update,
       remove: () => update(),
     });
-    return { holders, end: () => scope.end(), read: (signal) => reflector.listed(signal).then(() => known?.object) };
+    return {
+      subscribers,
+      end: () => ending.abort(),
+      read: (signal) => reflector.listed(signal).then(() => known?.object),
+    };
   }
 
   return {
-    hold(holder, collection, name) {
+    acquire(subscriber, collection, name) {
       const key = `${collection}/${name}`;
       const watch = watches.get(key) ?? start(collection, name);
       watches.set(key, watch);
-      watch.holders.add(holder);
-      held.set(holder, (held.get(holder) ?? new Set<string>()).add(key));
+      watch.subscribers.add(subscriber);
+      keysOf.set(subscriber, (keysOf.get(subscriber) ?? new Set<string>()).add(key));
       return watch;
     },
-    release(holder) {
-      for (const key of held.get(holder) ?? []) {
+    release(subscriber) {
+      for (const key of keysOf.get(subscriber) ?? []) {
         const watch = watches.get(key);
-        watch?.holders.delete(holder);
-        if (watch?.holders.size !== 0) continue;
+        watch?.subscribers.delete(subscriber);
+        if (watch?.subscribers.size !== 0) continue;
         watch.end();
         watches.delete(key);
       }
-      held.delete(holder);
+      keysOf.delete(subscriber);
     },
   };
 }

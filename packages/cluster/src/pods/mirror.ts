@@ -1,7 +1,6 @@
 import type { ObjectMeta, Pod, PodManifest, PodView } from '@podwright/contracts';
-import { hasEnded, stableUid } from '@podwright/pod-model';
+import { hasEnded, SOURCE_ANNOTATION, stableUid } from '@podwright/pod-model';
 
-const SOURCE = 'kubernetes.io/config.source';
 const HASH = 'kubernetes.io/config.hash';
 const MIRROR = 'kubernetes.io/config.mirror';
 
@@ -46,7 +45,7 @@ export function mirrorOf({ pod, source }: PodView, node: ObjectMeta): PodManifes
       name,
       namespace,
       labels,
-      annotations: { [SOURCE]: source, ...annotations, [HASH]: uid, [MIRROR]: contentHash(pod) },
+      annotations: { [SOURCE_ANNOTATION]: source, ...annotations, [HASH]: uid, [MIRROR]: contentHash(pod) },
       ownerReferences: [{ apiVersion: 'v1', kind: 'Node', name: node.name, uid: node.uid ?? '', controller: true }],
     },
     spec: { ...pod.spec, nodeName: node.name },

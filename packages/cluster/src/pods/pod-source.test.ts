@@ -41,3 +41,24 @@ it('starts while the API server does not answer, and reports only once it does',
   recover();
   await advanceUntil(() => expect(feed.replace).toHaveBeenCalledWith([]));
 });
+
+it('does not let a pod from the API server pass as a static one', async () => {
+  const claiming = (name) => boundPod({ name, annotations: { 'kubernetes.io/config.source': 'file', a: 'b' } });
+  const { server, feed, watching } = await startCluster({}, ({ server }) => server.add('pods', claiming('listed')));
+  await watching();
+  server.add('pods', claiming('watched'));
+  await until(() => expect(feed.put).toHaveBeenCalled());
+  expect(
+    [...feed.replace.mock.calls, ...feed.put.mock.calls].flat(2).map(({ metadata }) => metadata.annotations),
+  ).toEqual(Array(2).fill({ 'kubernetes.io/config.source': 'api', a: 'b' }));
+});
+
+it('lists its pods before it has started, and registers nothing', async () => {
+  await startCluster({}, async ({ server, cluster, host }) => {
+    server.add('pods', boundPod());
+    server.add('pods', boundPod({ name: 'static', annotations: { 'kubernetes.io/config.mirror': 'x' } }));
+    expect(names(await cluster.sources[0].list(host, host.signal))).toEqual(['web']);
+    expect(server.requests().map(({ line }) => line)).toEqual(['GET /api/v1/pods']);
+    await until(() => expect([...server.sockets].filter((socket) => !socket.destroyed)).toEqual([]));
+  });
+});

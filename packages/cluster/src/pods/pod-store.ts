@@ -1,11 +1,18 @@
 import type { Pod, PodRef } from '@podwright/contracts';
-import { hasStatus, tolerate } from '../api/api-error';
-import type { Api } from '../api/client';
-import { createLatest } from '../api/latest';
-import type { Patch } from '../api/merge-patch';
-import { fieldIs, pathIn } from '../api/paths';
-import { slim, startReflector } from '../api/reflector';
-import type { Scope } from '../scope';
+import { fieldIs, hasStatus, pathIn, tolerate, withoutManagedFields, type KubeClient } from '@podwright/kube-client';
+import { createLatest } from '../latest';
+import type { Patch } from '../merge-patch';
+
+const PODS = '/api/v1/pods';
+const boundTo = (nodeName: string): string => fieldIs('spec.nodeName', nodeName);
+/** The items of a list do not say what they are. */
+const withKind = (pod: Pod): Pod => ({ apiVersion: 'v1', kind: 'Pod', ...pod });
+
+export async function listPods(client: KubeClient, nodeName: string): Promise<Pod[]> {
+  const query = new URLSearchParams({ fieldSelector: boundTo(nodeName) }).toString();
+  const { items } = await client.request<{ items: Pod[] | null }>('GET', `${PODS}?${query}`);
+  return (items ?? []).map(withoutManagedFields).map(withKind);
+}
 
 export const keyOf = ({ namespace, name }: Omit<PodRef, 'uid'>): string => `${namespace}/${name}`;
 
@@ -29,24 +36,23 @@ export interface PodStore {
   delete(pod: Pod): Promise<void>;
 }
 
-export function createPodStore(api: Api, scope: Scope, nodeName: string): PodStore {
+export function createPodStore(client: KubeClient, nodeName: string): PodStore {
   const latest = createLatest<Pod>();
   let listed = false;
   const pathOf = ({ metadata }: Pod): string => pathIn(metadata.namespace, 'pods', metadata.name);
-  const learn = (answer: Pod): Pod => {
-    const pod = slim(answer);
+  const remember = (answer: Pod): Pod => {
+    const pod = withoutManagedFields(answer);
     latest.answered(keyOf(pod.metadata), pod);
     return pod;
   };
 
   return {
     watch(watcher) {
-      startReflector<Pod>(api, scope, {
-        path: '/api/v1/pods',
-        fieldSelector: fieldIs('spec.nodeName', nodeName),
+      client.reflect<Pod>({
+        path: PODS,
+        fieldSelector: boundTo(nodeName),
         replace(items, resourceVersion) {
-          // The items of a list do not say what they are.
-          const pods = items.map((pod) => ({ apiVersion: 'v1', kind: 'Pod', ...pod }));
+          const pods = items.map(withKind);
           latest.listed(new Map(pods.map((pod) => [keyOf(pod.metadata), pod])), resourceVersion);
           listed = true;
           watcher.replace(pods);
@@ -64,22 +70,22 @@ export function createPodStore(api: Api, scope: Scope, nodeName: string): PodSto
     hasListed: () => listed,
     get: (key) => latest.get(key),
     async refresh(pod) {
-      const found = await api.request<Pod>('GET', pathOf(pod)).catch(tolerate(404));
-      if (found?.metadata.uid === pod.metadata.uid) return learn(found);
+      const found = await client.request<Pod>('GET', pathOf(pod)).catch(tolerate(404));
+      if (found?.metadata.uid === pod.metadata.uid) return remember(found);
       latest.lost(keyOf(pod.metadata), pod);
       return undefined;
     },
-    create: (body, { namespace }) => api.request<Pod>('POST', pathIn(namespace, 'pods'), { body }).then(learn),
+    create: (body, { namespace }) => client.request<Pod>('POST', pathIn(namespace, 'pods'), { body }).then(remember),
     patchStatus(pod, status, { exactly }) {
       const { uid, resourceVersion } = pod.metadata;
       const body = { metadata: exactly ? { uid, resourceVersion } : { uid }, status };
-      return api.request<Pod>('PATCH', `${pathOf(pod)}/status`, { body }).then(learn);
+      return client.request<Pod>('PATCH', `${pathOf(pod)}/status`, { body }).then(remember);
     },
     async delete(pod) {
       const body = { gracePeriodSeconds: 0, preconditions: { uid: pod.metadata.uid } };
       try {
-        const left = await api.request<Pod>('DELETE', pathOf(pod), { body });
-        if (left.metadata.finalizers?.length) return void learn(left);
+        const left = await client.request<Pod>('DELETE', pathOf(pod), { body });
+        if (left.metadata.finalizers?.length) return void remember(left);
       } catch (error) {
         if (!hasStatus(error, 404, 409)) throw error;
       }

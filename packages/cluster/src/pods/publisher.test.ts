@@ -179,14 +179,14 @@ describe('mirror pods', () => {
   });
 
   it('deletes an orphan, but only once every source has reported', async () => {
-    const { server, sources, watching, settle, advanceUntil } = await startCluster({}, ({ server, sources }) => {
-      sources.reported = false;
+    const { server, host, watching, settle, advanceUntil } = await startCluster({}, ({ server, host }) => {
+      host.sourcesReported = false;
       server.add('pods', boundPod({ annotations: { 'kubernetes.io/config.mirror': 'lost' } }));
     });
     await watching();
     await settle();
     expect(shown(server)).toBe('lost');
-    sources.reported = true;
+    host.sourcesReported = true;
     await advanceUntil(() => expect(shown(server)).toBeUndefined());
   });
 

@@ -1,9 +1,7 @@
 import type { ObjectMeta, Pod, PodDirectory, PodView, StatusSink } from '@podwright/contracts';
-import { hasStatus } from '../api/api-error';
-import { createReconciler } from '../reconciler';
-import type { Scope } from '../scope';
+import { createReconciler, hasStatus, type Scope } from '@podwright/kube-client';
+import { API_SOURCE } from '@podwright/pod-model';
 import { chooseMirrored, isCurrentMirror, isMirror, mirroredUid, mirrorOf } from './mirror';
-import { API_SOURCE } from './pod-source';
 import { keyOf, type PodStore } from './pod-store';
 import { statusPatch } from './status-patch';
 

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { merge } from '../api-server.test-kit';
+import { merge } from '../../../kube-client/src/api-server.test-kit';
 import { statusPatch } from './status-patch';
 
 it.each([
@@ -60,4 +60,12 @@ it('turns any status into any other in one patch', () => {
     expect(sorted(merge(current, statusPatch(current, wanted) ?? {}))).toEqual(sorted(wanted));
   });
   fc.assert(property, { seed: 1, numRuns: 300 });
+});
+
+it("sets DisruptionTarget and the resize conditions, and never removes the control plane's DisruptionTarget", () => {
+  const disruption = { type: 'DisruptionTarget', status: 'True', reason: 'TerminationByKubelet' } as const;
+  const resize = ['PodResizePending', 'PodResizeInProgress'].map((type) => ({ type, status: 'True' as const }));
+  const status = merge({}, statusPatch({}, { conditions: [disruption, ...resize] }));
+  expect(status.conditions).toEqual([disruption, ...resize]);
+  expect(merge(status, statusPatch(status, { conditions: [] })).conditions).toEqual([disruption]);
 });

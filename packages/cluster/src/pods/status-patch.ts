@@ -1,6 +1,6 @@
 import type { PodStatus } from '@podwright/contracts';
 import { hasEnded } from '@podwright/pod-model';
-import { patchConditions, patchFields, replaceList, unlessEmpty, type Patch } from '../api/merge-patch';
+import { patchConditions, patchFields, replaceList, unlessEmpty, type Patch } from '../merge-patch';
 
 const REMOVABLE_CONDITIONS = [
   'PodReadyToStartContainers',
@@ -11,7 +11,10 @@ const REMOVABLE_CONDITIONS = [
   'PodResizeInProgress',
 ];
 
-/** The conditions that a node writes. `PodScheduled` is the scheduler's first, so it is never taken away. */
+/**
+ * The conditions that only a node writes, once it has the pod. `PodScheduled` is the scheduler's first, so it is never
+ * taken away. Nor is `DisruptionTarget`, which the control plane sets too.
+ */
 export const NODE_CONDITIONS = [...REMOVABLE_CONDITIONS, 'PodScheduled'];
 
 const REMOVABLE_FIELDS = [

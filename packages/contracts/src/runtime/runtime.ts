@@ -42,6 +42,9 @@ export interface RuntimeInfo {
   version: string;
   /** Why pods cannot be given a network yet, if they cannot. */
   networkProblem?: string;
+  /** What a RuntimeClass may name, if the runtime tells. The default one has an empty name. */
+  handlers?: { name: string; recursiveReadOnlyMounts?: boolean; userNamespaces?: boolean }[];
+  features?: { supplementalGroupsPolicy?: boolean };
 }
 
 export interface ExecResult {

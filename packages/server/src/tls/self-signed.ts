@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { mkdir, rename, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { messageOf, PodwrightError, type PluginHost } from '@podwright/contracts';
-import { createCertificate } from './certificate';
+import { createCertificate } from '@podwright/x509';
 
 export type KeyPair = { cert: string; key: string } | { certFile: string; keyFile: string };
 

@@ -2,8 +2,8 @@ import { readFileSync, statSync } from 'node:fs';
 import { createServer, type Server } from 'node:https';
 import { createSecureContext, type SecureContextOptions } from 'node:tls';
 import { messageOf, PodwrightError, type PluginHost } from '@podwright/contracts';
+import { trustedFor } from '@podwright/x509';
 import type { TlsOptions } from '../options';
-import { trustedForClients } from './certificate';
 import { selfSigned, type KeyPair } from './self-signed';
 
 /** An HTTPS server that follows its certificate, key and client CA as they are rotated. */
@@ -60,7 +60,7 @@ function readPem(file: string): string {
 }
 
 function readAuthorities(file: string): string[] {
-  const authorities = trustedForClients(readPem(file));
+  const authorities = trustedFor('client', readPem(file));
   if (authorities.length === 0) throw new Error(`${file} holds no certificate`);
   return authorities;
 }

@@ -1,5 +1,5 @@
 import { onAbort, type Cancel } from '@podwright/contracts';
-import { noteFailure, type Scope } from './scope';
+import { logFailure, type Scope } from './scope';
 
 export interface Reconciler {
   /** Asks for a pass. Resolves when that pass has ended, well or not, or at once if it must wait out a failure. */
@@ -9,7 +9,7 @@ export interface Reconciler {
 export interface ReconcilerOptions {
   /** Completes "Cannot …" in the log. */
   describe(key: string): string;
-  /** Looks at the world and puts it right. It may give the time after which to look again, unless woken sooner. */
+  /** Brings the actual state to the wanted one. It may give the milliseconds until the next pass, unless woken sooner. */
   reconcile(key: string): Promise<number | void>;
 }
 
@@ -33,7 +33,7 @@ export function createReconciler({ clock, log, signal }: Scope, options: Reconci
         waitMs = await options.reconcile(key);
         entry.failures = 0;
       } catch (error) {
-        waitMs = signal.aborted ? undefined : noteFailure(log, options.describe(key), error, ++entry.failures);
+        waitMs = signal.aborted ? undefined : logFailure(log, options.describe(key), error, ++entry.failures);
       }
     } while (entry.dirty && entry.failures === 0 && !signal.aborted);
     entry.running = undefined;

@@ -1,6 +1,6 @@
 import { BlockList, isIP } from 'node:net';
 import { PodwrightError } from '@podwright/contracts';
-import { addressOf } from '../api/dial';
+import { addressOf } from '../transport/dial';
 
 const LOOPBACK = ['localhost', '127.0.0.0/8', '::1'];
 

@@ -1,38 +1,17 @@
 import * as os from 'node:os';
-import type { NodeIdentity, ObjectMeta, Quantity, Timestamp } from '@podwright/contracts';
-import type { ClusterOptions, NodeInfo, Taint } from '../options';
-
-export interface NodeCondition {
-  type: string;
-  status: string;
-  reason?: string;
-  message?: string;
-  lastHeartbeatTime?: Timestamp;
-  lastTransitionTime?: Timestamp;
-}
-
-export interface NodeStatus {
-  conditions?: NodeCondition[];
-  addresses?: { type: string; address: string }[];
-  capacity?: Record<string, Quantity>;
-  allocatable?: Record<string, Quantity>;
-  daemonEndpoints?: { kubeletEndpoint: { Port: number } };
-  nodeInfo?: Partial<NodeInfo> & { containerRuntimeVersion?: string };
-}
-
-export interface NodeObject {
-  metadata: ObjectMeta;
-  spec: { providerID?: string; taints?: Taint[]; podCIDR?: string; podCIDRs?: string[] };
-  status: NodeStatus;
-}
+import type { NodeIdentity, NodeObject } from '@podwright/contracts';
+import type { NodeOptions } from '../options';
 
 /** Tools read this as a Kubernetes version, so it names the oldest kubelet that Podwright stands in for. */
 export const KUBELET_VERSION = 'v1.34.0+podwright';
 
 const GO_NAMES: Record<string, string> = { x64: 'amd64', ia32: '386', ppc64: 'ppc64le', win32: 'windows' };
 
-/** The Node as the options describe it, before anything is known of its health. */
-export function describeNode({ name, ips }: NodeIdentity, options: ClusterOptions): NodeObject {
+/** A cloud's controller initialises only the Nodes that have this. */
+const UNINITIALIZED = { key: 'node.cloudprovider.kubernetes.io/uninitialized', value: 'true', effect: 'NoSchedule' };
+
+/** The Node as the options describe it, before anything is known of its health or any plugin has reported. */
+export function initialNode({ name, ips }: NodeIdentity, options: NodeOptions): NodeObject {
   const nodeInfo = {
     kernelVersion: os.release(),
     osImage: os.type(),
@@ -54,9 +33,16 @@ export function describeNode({ name, ips }: NodeIdentity, options: ClusterOption
     'beta.kubernetes.io/arch': nodeInfo.architecture,
     ...options.labels,
   };
+  const { externalCloud, taints } = options;
+  const providedIps = externalCloud?.nodeIps?.join(',');
+  const annotations = {
+    'volumes.kubernetes.io/controller-managed-attach-detach': 'true',
+    ...(providedIps && { 'alpha.kubernetes.io/provided-node-ip': providedIps }),
+  };
+  const needsTaint = externalCloud && !taints?.some(({ key }) => key === UNINITIALIZED.key);
   return {
-    metadata: { name, labels, annotations: { 'volumes.kubernetes.io/controller-managed-attach-detach': 'true' } },
-    spec: { providerID: options.providerId, taints: options.taints },
+    metadata: { name, labels, annotations },
+    spec: { providerID: options.providerId, taints: needsTaint ? [...(taints ?? []), UNINITIALIZED] : taints },
     status: {
       addresses: [...ips.map((address) => ({ type: 'InternalIP', address })), { type: 'Hostname', address: name }],
       capacity,

@@ -4,7 +4,7 @@ import * as net from 'node:net';
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { listen } from '../api-server.test-kit';
-import { connect } from '../cluster.test-kit';
+import { connect } from '../client.test-kit';
 import { proxyFor } from './proxy';
 
 const tunnel = (client, port) => client.pipe(net.connect(port, '127.0.0.1').on('error', () => {})).pipe(client);

@@ -3,9 +3,9 @@ import * as net from 'node:net';
 import { Readable } from 'node:stream';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { listen, startApiServer } from '../api-server.test-kit';
-import { connect, until } from '../cluster.test-kit';
-import { linesOf } from './lines';
+import { listen, startApiServer } from './api-server.test-kit';
+import { connect, until } from './client.test-kit';
+import { linesOf } from './transport/lines';
 
 const PODS = '/api/v1/pods';
 const WATCH = `${PODS}?watch=true&resourceVersion=0`;
@@ -67,6 +67,31 @@ describe.each([
     await until(() => expect([...server.sockets].filter((socket) => !socket.destroyed)).toEqual([]));
     expect(clock.pendingTimers()).toBe(0);
   });
+});
+
+it('sends each method, and names each kind of patch', async () => {
+  const { api, server } = await connect();
+  server.intercept(/./, () => [200, {}]);
+  await api.request('PUT', PODS, { body: {} });
+  for (const patch of [undefined, 'merge', 'json', 'apply']) await api.request('PATCH', PODS, { body: [], patch });
+  expect(server.requests().map(({ method, headers }) => `${method} ${headers['content-type']}`)).toEqual([
+    'PUT application/json',
+    'PATCH application/strategic-merge-patch+json',
+    'PATCH application/merge-patch+json',
+    'PATCH application/json-patch+json',
+    'PATCH application/apply-patch+yaml',
+  ]);
+});
+
+it('lets a write wait out a queue and a slow admission webhook', async () => {
+  const { api, server, clock } = await connect();
+  let answer;
+  server.intercept(/POST/, () => new Promise((resolve) => (answer = resolve)));
+  const created = api.request('POST', PODS, { body: {} });
+  await until(() => expect(answer).toBeDefined());
+  await clock.advance(45_000);
+  answer([201, { late: true }]);
+  expect(await created).toEqual({ late: true });
 });
 
 it('opens another connection when watches fill the first', async () => {

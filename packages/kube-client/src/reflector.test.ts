@@ -1,17 +1,17 @@
 import { expect, it } from 'vitest';
-import { connect, until } from '../cluster.test-kit';
-import { startReflector } from './reflector';
+import { connect, until } from './client.test-kit';
 
-async function reflect(arrange = (_) => {}) {
-  const node = await connect();
+async function reflect(arrange = (_) => {}, { http1 = false, ...options } = {}) {
+  const node = await connect({ http1 });
   const seen = [];
   const add = (name) => node.server.add('pods', { metadata: { name, managedFields: [] } });
   add('a');
   arrange(node.server);
-  startReflector(node.api, node.scope, {
+  node.api.reflect({
+    ...options,
     path: '/api/v1/pods',
     replace: (pods) => seen.push(`list ${pods.map(({ metadata }) => metadata.name)}`),
-    put: ({ metadata }) => seen.push(`put ${metadata.name}${metadata.managedFields ? ' unslimmed' : ''}`),
+    put: ({ metadata }) => seen.push(`put ${metadata.name}${metadata.managedFields ? ' with managedFields' : ''}`),
     remove: ({ metadata }) => seen.push(`remove ${metadata.name}`),
   });
   return { ...node, seen, add, watching: () => until(() => expect(node.server.watching(/pods/)).toBe(1)) };
@@ -45,17 +45,35 @@ it('resumes from a bookmark', async () => {
   expect(seen).toEqual(['list a']);
 });
 
-it('replaces a watch that has gone silent', async () => {
-  const { server, seen, add, watching, clock, advanceUntil } = await reflect();
+it.each([false, true])(
+  'keeps a quiet watch until it is overdue, then replaces it alone (HTTP/1.1: %s)',
+  async (http1) => {
+    const { api, server, seen, add, watching, clock, advanceUntil } = await reflect(undefined, { http1 });
+    await watching();
+    add('b');
+    await until(() => expect(seen).toContain('put b'));
+    server.muted = true;
+    add('c');
+    await clock.advance(Number(server.requests(/WATCH/)[0].query.timeoutSeconds) * 1000 + 29_000);
+    let answer;
+    server.intercept(/POST/, () => new Promise((resolve) => (answer = resolve)));
+    const inFlight = api.request('POST', '/api/v1/pods', { body: {} });
+    await until(() => expect(answer).toBeDefined());
+    expect(server.requests(/WATCH/)).toHaveLength(1);
+    await clock.advance(1000);
+    await until(() => expect(seen).toContain('put c'));
+    answer([201, {}]);
+    expect(await inFlight).toEqual({});
+  },
+);
+
+it('ends with its own signal, and sends its label selector', async () => {
+  const ending = new AbortController();
+  const { server, watching } = await reflect(undefined, { signal: ending.signal, labelSelector: 'a=b' });
   await watching();
-  add('b');
-  await until(() => expect(seen).toContain('put b'));
-  server.muted = true;
-  add('c');
-  await clock.advance(74_000);
-  expect(server.requests(/WATCH/)).toHaveLength(1);
-  await clock.advance(1000);
-  await advanceUntil(() => expect(seen).toContain('put c'));
+  ending.abort();
+  await until(() => expect(server.watching(/pods/)).toBe(0));
+  expect(server.requests().map(({ query }) => query.labelSelector)).toEqual(['a=b', 'a=b']);
 });
 
 it('waits as long as a 429 asks', async () => {

@@ -2,29 +2,14 @@ import { readFile } from 'node:fs/promises';
 import type { OutgoingHttpHeaders } from 'node:http';
 import { createSecureContext } from 'node:tls';
 import { messageOf, withDeadline } from '@podwright/contracts';
-import type { Route } from '../api/dial';
 import type { Scope } from '../scope';
+import { PLUGIN_TIMEOUT_MS, REREAD_MS, sharedAccess, type Access, type Credentials } from './credentials';
 import { runExecPlugin, type Grant } from './exec-plugin';
 import { badKubeconfig, parseKubeconfig, type Context, type UserEntry } from './kubeconfig';
 import { proxyFor } from './proxy';
 
-const REREAD_MS = 10_000;
-const GRANT_TIMEOUT_MS = 60_000;
-
-export interface Access {
-  /** The same object for as long as connections made by it may be kept. */
-  route: Route;
-  headers: OutgoingHttpHeaders;
-}
-
-export interface Credentials {
-  current(): Promise<Access>;
-  /** Has the files read again before the next request. After a refusal, a plugin is asked again too. */
-  doubt(why: 'unreachable' | 'refused'): void;
-}
-
 /** A kubeconfig with the files that it names. */
-interface Material extends Context {
+export interface KubeconfigFile extends Context {
   text: string;
   proxy?: URL;
   ca?: string;
@@ -34,20 +19,18 @@ interface Material extends Context {
 }
 
 /** Rejects with `invalid-config` if the files are of no use now. Later, the last good ones outlive a bad rotation. */
-export async function openCredentials(file: string, { clock, log, signal }: Scope): Promise<Credentials> {
-  let material = await readMaterial(file);
+export async function fileCredentials(file: string, { clock, log, signal }: Scope): Promise<Credentials> {
+  let loaded = await readKubeconfig(file);
   let readAt = clock.monotonic();
   let problem: string | undefined;
   let grant: Grant | undefined;
-  let routed: { id: string; route: Route } | undefined;
-  let pending: Promise<Access> | undefined;
 
   async function reread(): Promise<void> {
     readAt = clock.monotonic();
     try {
-      const next = await readMaterial(file, material);
-      if (next.text !== material.text) grant = undefined;
-      material = next;
+      const next = await readKubeconfig(file, loaded);
+      if (next.text !== loaded.text) grant = undefined;
+      loaded = next;
       problem = undefined;
     } catch (error) {
       if (problem === messageOf(error)) return;
@@ -57,9 +40,9 @@ export async function openCredentials(file: string, { clock, log, signal }: Scop
   }
 
   async function renewGrant(): Promise<void> {
-    const { cluster, ca, user } = material;
+    const { cluster, ca, user } = loaded;
     const { exec, 'auth-provider': provider } = user;
-    const deadline = { clock, signal, ms: GRANT_TIMEOUT_MS, what: "The kubeconfig's credential plugin" };
+    const deadline = { clock, signal, ms: PLUGIN_TIMEOUT_MS, what: "The kubeconfig's credential plugin" };
     if (exec) grant = await withDeadline(deadline, (signal) => runExecPlugin({ exec, cluster, ca, signal }));
     else if (provider) {
       // Only this kind of credential pays for client-node's memory and start time.
@@ -70,31 +53,26 @@ export async function openCredentials(file: string, { clock, log, signal }: Scop
 
   async function access(): Promise<Access> {
     if (clock.monotonic() - readAt >= REREAD_MS) await reread();
-    const { server, proxy, ca, cluster, user } = material;
-    // As with kubectl, no credential is sent in the clear.
+    const { server, proxy, ca, cluster, user } = loaded;
     const secure = server.protocol === 'https:';
-    if (secure && !material.token && (!grant || grant.expiresAt <= clock.now())) await renewGrant();
-    const { cert, key } = grant?.cert ? grant : material;
-    const serverName = cluster['tls-server-name'];
-    const verify = cluster['insecure-skip-tls-verify'] !== true;
-    const id = [server, proxy, ca, cert, key, serverName, verify].join('\n');
-    if (routed?.id !== id) {
-      const tls = secure ? { context: createSecureContext({ ca, cert, key }), serverName, verify } : undefined;
-      routed = { id, route: { server, proxy, tls } };
-    }
-    return { route: routed.route, headers: secure ? headersFor(user, material.token ?? grant?.token) : {} };
+    if (secure && !loaded.token && (!grant || grant.expiresAt <= clock.now())) await renewGrant();
+    const { cert, key } = grant?.cert ? grant : loaded;
+    const rejectUnauthorized = cluster['insecure-skip-tls-verify'] !== true;
+    const tls = { ca, cert, key, servername: cluster['tls-server-name'], rejectUnauthorized };
+    return { route: { server, proxy, tls }, headers: headersFor(user, loaded.token ?? grant?.token) };
   }
 
   return {
-    current: () => (pending ??= access().finally(() => (pending = undefined))),
-    doubt(why) {
+    current: sharedAccess(access),
+    invalidate(why) {
       readAt = -Infinity;
       if (why === 'refused') grant = undefined;
     },
   };
 }
 
-async function readMaterial(file: string, before?: Material): Promise<Material> {
+/** Rejects with `invalid-config` if it cannot be used. What is unchanged since `before` is not checked again. */
+export async function readKubeconfig(file: string, before?: KubeconfigFile): Promise<KubeconfigFile> {
   const read = (path: string): Promise<string> =>
     readFile(path, 'utf8').catch((error: unknown) => Promise.reject(badKubeconfig(file, messageOf(error))));
   const pem = async (data?: string, path?: string): Promise<string | undefined> =>

@@ -1,21 +1,34 @@
-import { messageOf, onAbort, PodwrightError, withDeadline, type Cancel } from '@podwright/contracts';
-import type { Credentials } from '../credentials/credentials';
-import type { Scope } from '../scope';
+import type { Readable } from 'node:stream';
+import { text } from 'node:stream/consumers';
+import { messageOf, onAbort, PodwrightError, withDeadline } from '@podwright/contracts';
 import { ApiError } from './api-error';
-import { linesOf } from './lines';
-import { createPool } from './pool';
+import type { Credentials } from './credentials/credentials';
+import type { Scope } from './scope';
+import { linesOf } from './transport/lines';
+import { createPool } from './transport/pool';
 
-const REQUEST_TIMEOUT_MS = 10_000;
-/** The API server sends a bookmark about once a minute, so a watch that says nothing for longer is hung. */
-const WATCH_SILENCE_MS = 75_000;
+/** The API server's own limit. A request may queue for 15 s, and then wait 10 s for each admission webhook. */
+const REQUEST_TIMEOUT_MS = 60_000;
+/** A quiet watch may be healthy, so it counts as hung only this long after the server should have ended it. */
+const WATCH_OVERDUE_MS = 30_000;
 const LONGEST_RETRY_AFTER_MS = 60_000;
 
-type Method = 'GET' | 'POST' | 'PATCH' | 'DELETE';
+const PATCH_TYPES = {
+  strategic: 'application/strategic-merge-patch+json',
+  merge: 'application/merge-patch+json',
+  json: 'application/json-patch+json',
+  apply: 'application/apply-patch+yaml',
+};
+
+export type Method = 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
+export type PatchKind = 'strategic' | 'merge' | 'json' | 'apply';
 
 export interface RequestOptions {
-  /** That of a PATCH is a strategic merge patch. */
   body?: object;
+  /** What the body of a PATCH is. Defaults to `strategic`. With `apply`, the path needs a `fieldManager`. */
+  patch?: PatchKind;
   signal?: AbortSignal;
+  /** Defaults to a minute. */
   timeoutMs?: number;
 }
 
@@ -23,7 +36,7 @@ export interface RequestOptions {
 export interface Api {
   /** Rejects with an `ApiError` for an answer that is not a success, and otherwise with `unavailable` or `timeout`. */
   request<T>(method: Method, path: string, options?: RequestOptions): Promise<T>;
-  /** Resolves when the server ends the watch. */
+  /** The path has the query, `watch=true` included. Resolves when the watch ends, as it does after `timeoutSeconds`. */
   watch(path: string, onEvent: (event: unknown) => void, signal: AbortSignal): Promise<void>;
 }
 
@@ -35,10 +48,10 @@ export function createApi(credentials: Credentials, scope: Scope, userAgent: str
     method: Method,
     path: string,
     signal: AbortSignal,
-    body?: object,
-  ): Promise<AsyncIterable<string>> {
+    { body, patch = 'strategic' }: RequestOptions = {},
+  ): Promise<Readable> {
     const { route, headers } = await credentials.current();
-    const type = method === 'PATCH' ? 'application/strategic-merge-patch+json' : 'application/json';
+    const type = method === 'PATCH' ? PATCH_TYPES[patch] : 'application/json';
     const reply = await pool.send(route, {
       method,
       path: route.server.pathname.replace(/\/$/, '') + path,
@@ -53,9 +66,9 @@ export function createApi(credentials: Credentials, scope: Scope, userAgent: str
     });
     const chunks = reply.body.setEncoding('utf8');
     if (reply.status >= 200 && reply.status < 300) return chunks;
-    if (reply.status === 401) credentials.doubt('refused');
+    if (reply.status === 401) credentials.invalidate('refused');
     const retryAfterMs = Math.min(Number(reply.headers['retry-after']) * 1000 || 0, LONGEST_RETRY_AFTER_MS);
-    const why = explanationOf(await textOf(chunks));
+    const why = explanationOf(await text(chunks));
     throw new ApiError(
       reply.status,
       `The API server answered ${reply.status} to ${nameOf(method, path)}: ${why}`,
@@ -63,14 +76,14 @@ export function createApi(credentials: Credentials, scope: Scope, userAgent: str
     );
   }
 
-  /** Draws the lessons of a failure that the caller did not cause, and gives it a code. */
+  /** Gives a failure its code, and checks the connections after a timeout. */
   function diagnose(error: unknown, what: string): PodwrightError {
     if (error instanceof ApiError) return error;
     if (error instanceof PodwrightError) {
       if (error.code === 'timeout') pool.verify();
       return error;
     }
-    credentials.doubt('unreachable');
+    credentials.invalidate('unreachable');
     // The parser's message would quote the answer, which may be a Secret.
     const why = error instanceof SyntaxError ? 'its answer is not JSON' : messageOf(error);
     return new PodwrightError('unavailable', `The API server did not answer ${what}: ${why}`);
@@ -78,11 +91,11 @@ export function createApi(credentials: Credentials, scope: Scope, userAgent: str
 
   return {
     async request<T>(method: Method, path: string, options: RequestOptions = {}) {
-      const { body, signal = scope.signal, timeoutMs = REQUEST_TIMEOUT_MS } = options;
+      const { signal = scope.signal, timeoutMs = REQUEST_TIMEOUT_MS } = options;
       const what = nameOf(method, path);
       try {
         return await withDeadline({ clock, signal, ms: timeoutMs, what }, async (signal) => {
-          return JSON.parse(await textOf(await open(method, path, signal, body))) as T;
+          return JSON.parse(await text(await open(method, path, signal, options))) as T;
         });
       } catch (error) {
         signal.throwIfAborted();
@@ -94,28 +107,24 @@ export function createApi(credentials: Credentials, scope: Scope, userAgent: str
       const what = nameOf('the watch of', path);
       const stream = new AbortController();
       const unlisten = onAbort(signal, () => stream.abort());
-      const expectWithin = (ms: number): Cancel =>
-        clock.after(ms, () =>
-          stream.abort(new PodwrightError('timeout', `Nothing came from ${what} for ${ms / 1000} s`)),
-        );
-      let cancel = expectWithin(REQUEST_TIMEOUT_MS);
-      const heard = (): void => {
-        cancel();
-        cancel = expectWithin(WATCH_SILENCE_MS);
+      const seconds = Number(new URLSearchParams(path.split('?')[1]).get('timeoutSeconds'));
+      let overdue = false;
+      const endOverdue = (): void => {
+        overdue = true;
+        stream.abort();
       };
+      const cancel = seconds > 0 ? clock.after(seconds * 1000 + WATCH_OVERDUE_MS, endOverdue) : undefined;
       try {
-        const chunks = await open('GET', path, stream.signal);
-        heard();
-        for await (const line of linesOf(chunks)) {
-          heard();
-          onEvent(JSON.parse(line));
-        }
-        stream.signal.throwIfAborted();
+        const chunks = await withDeadline({ clock, signal, ms: REQUEST_TIMEOUT_MS, what }, () =>
+          open('GET', path, stream.signal),
+        );
+        for await (const line of linesOf(chunks)) onEvent(JSON.parse(line));
+        signal.throwIfAborted();
       } catch (error) {
         signal.throwIfAborted();
-        throw diagnose(stream.signal.reason ?? error, what);
+        if (!overdue) throw diagnose(error, what);
       } finally {
-        cancel();
+        cancel?.();
         unlisten();
         stream.abort();
       }
@@ -125,12 +134,6 @@ export function createApi(credentials: Credentials, scope: Scope, userAgent: str
 
 function nameOf(verb: string, path: string): string {
   return `${verb} ${path.replace(/\?.*/, '')}`;
-}
-
-async function textOf(chunks: AsyncIterable<string>): Promise<string> {
-  let text = '';
-  for await (const chunk of chunks) text += chunk;
-  return text;
 }
 
 /** A Status's message, or the start of whatever a balancer sent in its place. */

@@ -1,6 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import { messageOf, onAbort, retryDelay, type Clock, type Log } from '@podwright/contracts';
-import { ApiError } from './api/api-error';
+import { ApiError } from './api-error';
 
 /** What a long-running part needs of the agent. It ends when the signal aborts. */
 export interface Scope {
@@ -31,7 +31,7 @@ const LONGEST_RETRY_MS = 5000;
 const WARN_AT_FAILURE = 5;
 
 /** Logs a failure, with one warning for each run of them, and gives the wait before the next try. */
-export function noteFailure(log: Log, what: string, error: unknown, failures: number): number {
+export function logFailure(log: Log, what: string, error: unknown, failures: number): number {
   log[failures === WARN_AT_FAILURE ? 'warn' : 'debug'](`Cannot ${what}; retrying`, { error: messageOf(error) });
   // The jitter keeps a cluster's nodes from coming back at a restarted API server in step.
   const backOff = retryDelay(failures, LONGEST_RETRY_MS) * (1 - Math.random() / 4);

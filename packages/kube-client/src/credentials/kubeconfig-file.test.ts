@@ -2,8 +2,8 @@ import { readFileSync } from 'node:fs';
 import { createServer } from 'node:https';
 import { text } from 'node:stream/consumers';
 import { describe, expect, it } from 'vitest';
-import { authority, certificate, listen } from '../api-server.test-kit';
-import { connect } from '../cluster.test-kit';
+import { authority, certificate, intermediate, listen } from '../api-server.test-kit';
+import { connect } from '../client.test-kit';
 
 const base64 = (content) => Buffer.from(content).toString('base64');
 
@@ -49,6 +49,19 @@ describe('certificates', () => {
   it('refuses a key that is not the certificate’s at the start', async () => {
     const files = { ...onDisk.files, 'node.key': second.key };
     await expect(connect({}, { ...onDisk, files })).rejects.toMatchObject({ code: 'invalid-config' });
+  });
+
+  it('trusts a CA that is an intermediate, and no other of the same root', async () => {
+    const issuer = intermediate('ours');
+    expect(await ask(await connect({ issuer }, { files: { 'ca.crt': issuer.cert } }))).toBeDefined();
+    const other = { files: { 'ca.crt': intermediate('theirs').cert } };
+    await expect(ask(await connect({ issuer }, other))).rejects.toThrow(/issuer certificate/);
+  });
+
+  it('finds an IPv6 address in the server’s certificate, however it is spelled', async () => {
+    const at = (address) => connect({ hosts: ['fd00::1'] }, { cluster: { 'tls-server-name': address } });
+    expect(await ask(await at('fd00:0:0::0001'))).toBeDefined();
+    await expect(ask(await at('fd00::2'))).rejects.toThrow(/does not match/);
   });
 
   it('checks the server against tls-server-name, or else its address, unless told not to', async () => {

@@ -1,4 +1,6 @@
-import type { ApiObject } from './reflector';
+import type { ObjectMeta } from '@podwright/contracts';
+
+type ApiObject = { metadata: ObjectMeta };
 
 /**
  * The newest known version of each object. Versions come from a watch, in order, and from the answers to our own
@@ -25,15 +27,15 @@ export function createLatest<T extends ApiObject>(): Latest<T> {
   /** What answers have told since the last list or event: a list that was under way meanwhile may be older. */
   const ahead = new Set<string>();
   /** The UIDs of lost objects, whose last changes the watch has yet to tell of. */
-  const doomed = new Set<string | undefined>();
+  const lostUids = new Set<string | undefined>();
 
   return {
     get: (key) => objects.get(key),
     keys: () => [...objects.keys()],
     watched(key, object, change) {
       watchedTo = versionOf(object);
-      if (change === 'deleted') doomed.delete(object.metadata.uid);
-      if (doomed.has(object.metadata.uid) || versionOf(objects.get(key)) > watchedTo) return;
+      if (change === 'deleted') lostUids.delete(object.metadata.uid);
+      if (lostUids.has(object.metadata.uid) || versionOf(objects.get(key)) > watchedTo) return;
       ahead.delete(key);
       if (change === 'put') objects.set(key, object);
       else objects.delete(key);
@@ -43,7 +45,7 @@ export function createLatest<T extends ApiObject>(): Latest<T> {
       const newer = [...objects].filter(([key, object]) => ahead.has(key) && versionOf(object) > watchedTo);
       objects = new Map([...listed, ...newer]);
       ahead.clear();
-      doomed.clear();
+      lostUids.clear();
     },
     answered(key, object) {
       const known = objects.get(key);
@@ -55,7 +57,7 @@ export function createLatest<T extends ApiObject>(): Latest<T> {
       if (objects.get(key)?.metadata.uid !== object.metadata.uid) return;
       objects.delete(key);
       ahead.delete(key);
-      doomed.add(object.metadata.uid);
+      lostUids.add(object.metadata.uid);
     },
   };
 }

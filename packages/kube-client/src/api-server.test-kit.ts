@@ -2,13 +2,15 @@ import { once } from 'node:events';
 import { createSecureServer } from 'node:http2';
 import { createServer } from 'node:https';
 import { text } from 'node:stream/consumers';
+import { createCertificate } from '@podwright/x509';
 import { onTestFinished } from 'vitest';
-import { createCertificate } from '../../server/src/tls/certificate';
 
 const validity = { notBefore: Date.now() - 3_600_000, notAfter: Date.now() + 3_600_000 };
 export const authority = createCertificate({ purpose: 'authority', commonName: 'test-ca', ...validity });
-export const certificate = (commonName, hosts = ['127.0.0.1']) =>
-  createCertificate({ purpose: 'server', commonName, hosts, issuer: authority, ...validity });
+export const certificate = (commonName, hosts = ['127.0.0.1'], issuer = authority) =>
+  createCertificate({ purpose: 'server', commonName, hosts, issuer, ...validity });
+export const intermediate = (commonName) =>
+  createCertificate({ purpose: 'authority', commonName, issuer: authority, ...validity });
 
 /** Listens on loopback until the test ends. */
 export async function listen(server) {
@@ -46,7 +48,12 @@ export function merge(target, patch, field?: string) {
 const ROUTE = /^\/(?:api\/v1|apis\/[^/]+\/v1)(?:\/namespaces\/([^/]+))?\/([^/]+)(?:\/([^/]+))?/;
 
 /** Enough of an API server for a node: lists, watches, creates, patches and deletes objects of any resource. */
-export async function startApiServer({ http1 = false, hosts = ['127.0.0.1'], maxStreams = 100 } = {}) {
+export async function startApiServer({
+  http1 = false,
+  hosts = ['127.0.0.1'],
+  maxStreams = 100,
+  issuer = authority,
+} = {}) {
   const objects = new Map();
   const history = [];
   const watches = new Set<{ selects; response; path }>();
@@ -118,10 +125,12 @@ export async function startApiServer({ http1 = false, hosts = ['127.0.0.1'], max
     const answer = (await rule?.answer(request, response)) ?? serve(request, response);
     if (!answer?.length) return;
     const [status, object = { message: `status ${status}` }, answerHeaders] = answer;
-    response.writeHead(status, answerHeaders).end(`${JSON.stringify(object)}\n`);
+    response
+      .writeHead(status, { 'content-type': 'application/json', ...answerHeaders })
+      .end(`${JSON.stringify(object)}\n`);
   }
 
-  const tls = { ...certificate('api', hosts), requestCert: true, rejectUnauthorized: false };
+  const tls = { ...certificate('api', hosts, issuer), requestCert: true, rejectUnauthorized: false };
   const settings = { maxConcurrentStreams: maxStreams };
   const listening = await listen(http1 ? createServer(tls, handle) : createSecureServer({ ...tls, settings }, handle));
   const mock = {

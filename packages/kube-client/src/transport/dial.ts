@@ -1,14 +1,16 @@
+import { X509Certificate } from 'node:crypto';
 import { once } from 'node:events';
 import { request, type IncomingMessage } from 'node:http';
 import { connect, isIP, type Socket } from 'node:net';
-import { connect as connectTls, type ConnectionOptions, type SecureContext } from 'node:tls';
+import { checkServerIdentity, connect as connectTls, type ConnectionOptions, type PeerCertificate } from 'node:tls';
 import { onAbort } from '@podwright/contracts';
 
 /** How to reach the API server. */
 export interface Route {
   server: URL;
   proxy?: URL;
-  tls?: { context: SecureContext; serverName?: string; verify: boolean };
+  /** Unused for an `http:` server. */
+  tls: Pick<ConnectionOptions, 'ca' | 'cert' | 'key' | 'pfx' | 'passphrase' | 'servername' | 'rejectUnauthorized'>;
 }
 
 const DEFAULT_PORTS: Record<string, number> = { 'http:': 80, 'https:': 443, 'socks5:': 1080, 'socks5h:': 1080 };
@@ -17,13 +19,14 @@ export function addressOf(url: URL): { host: string; port: number } {
   return { host: url.hostname.replace(/^\[|]$/g, ''), port: Number(url.port || DEFAULT_PORTS[url.protocol]) };
 }
 
-/** Opens a connection that is ready for HTTP. The signal has no hold on it afterwards. */
+/** Opens a connection that is ready for HTTP. The signal has no effect on it afterwards. */
 export async function dial({ server, proxy, tls }: Route, protocols: string[], signal: AbortSignal): Promise<Socket> {
   const tcp = connect({ ...addressOf(proxy ?? server), noDelay: true, keepAlive: true, keepAliveInitialDelay: 30_000 });
   const unlisten = onAbort(signal, () => tcp.destroy());
   const secure = async (socket: Socket, name: string, options?: ConnectionOptions): Promise<Socket> => {
     // The certificate is checked against `host`. An address may not be sent as a server name.
-    const secured = connectTls({ socket, host: name, servername: isIP(name) ? undefined : name, ...options });
+    const servername = isIP(name) ? undefined : name;
+    const secured = connectTls({ ...options, socket, host: name, servername, checkServerIdentity: checkIdentity });
     await once(secured.on('error', ignore), 'secureConnect', { signal });
     return secured;
   };
@@ -32,10 +35,11 @@ export async function dial({ server, proxy, tls }: Route, protocols: string[], s
     await once(socket, 'connect', { signal });
     if (proxy?.protocol === 'https:') socket = await secure(socket, addressOf(proxy).host);
     if (proxy) await (proxy.protocol.startsWith('socks') ? askSocksProxy : askHttpProxy)(socket, proxy, server);
-    if (!tls) return socket;
-    return await secure(socket, tls.serverName || addressOf(server).host, {
-      secureContext: tls.context,
-      rejectUnauthorized: tls.verify,
+    if (server.protocol !== 'https:') return socket;
+    return await secure(socket, tls.servername || addressOf(server).host, {
+      ...tls,
+      // A cluster's CA may be an intermediate, which Go trusts as it is and OpenSSL only with this.
+      allowPartialTrustChain: tls.ca !== undefined,
       ALPNProtocols: protocols,
     });
   } catch (error) {
@@ -44,6 +48,12 @@ export async function dial({ server, proxy, tls }: Route, protocols: string[], s
   } finally {
     unlisten();
   }
+}
+
+/** Some releases of Node 22 and 24 never find an IPv6 address in a certificate. */
+function checkIdentity(host: string, certificate: PeerCertificate): Error | undefined {
+  if (isIP(host) && new X509Certificate(certificate.raw).checkIP(host)) return undefined;
+  return checkServerIdentity(host, certificate);
 }
 
 /** A socket's errors reach whoever uses it. Between two users, one would end the process. */

@@ -1,20 +1,24 @@
-import { onAbort, PodwrightError, sleep, type ObjectMeta } from '@podwright/contracts';
-import { createScope, noteFailure, type Scope } from '../scope';
+import { onAbort, PodwrightError, sleep } from '@podwright/contracts';
+import type { Api } from './api';
 import { ApiError, hasStatus } from './api-error';
-import type { Api } from './client';
+import { createScope, logFailure, type Scope } from './scope';
 
-const LIST_TIMEOUT_MS = 30_000;
 /** A watch that ends sooner counts as failed, so that a server which hangs up at once is not hammered. */
 const STEADY_MS = 1000;
 
 export interface ApiObject {
-  metadata: ObjectMeta & { managedFields?: unknown };
+  metadata?: { resourceVersion?: string; managedFields?: unknown };
 }
 
 export interface ReflectorOptions<T> {
   /** Of a collection. */
   path: string;
   fieldSelector?: string;
+  labelSelector?: string;
+  /** They are dropped unless this is set. */
+  keepManagedFields?: boolean;
+  /** Ends the reflector before its client. */
+  signal?: AbortSignal;
   /** Everything that there is: at first, and whenever events may have been missed. */
   replace(objects: T[], resourceVersion: string): void;
   put(object: T): void;
@@ -31,35 +35,38 @@ type WatchEvent<T> =
   | { type: 'ERROR'; object: { code?: number; message?: string } };
 
 /** Lists a collection and follows its changes until the scope ends, through any failure. */
-export function startReflector<T extends ApiObject>(api: Api, scope: Scope, options: ReflectorOptions<T>): Reflector {
+export function startReflector<T extends ApiObject>(api: Api, parent: Scope, options: ReflectorOptions<T>): Reflector {
+  const scope = createScope(parent);
+  const unlistenCaller = onAbort(options.signal, () => scope.end());
   const { clock, log, signal } = scope;
-  const { path, fieldSelector } = options;
-  const selection: Record<string, string> = fieldSelector ? { fieldSelector } : {};
+  const { path, fieldSelector, labelSelector } = options;
+  const selection = { ...(fieldSelector && { fieldSelector }), ...(labelSelector && { labelSelector }) };
+  const trim = (object: T): T => (options.keepManagedFields ? object : withoutManagedFields(object));
   const waiters = new Set<(error?: Error) => void>();
   let resourceVersion: string | undefined;
   let hasListed = false;
-  let hurry: (() => void) | undefined;
+  let retryNow: (() => void) | undefined;
 
   async function list(): Promise<void> {
     // With no resourceVersion the answer is never stale, which after a restart could revive a deleted pod.
     const { items, metadata } = await api.request<{ items: T[] | null; metadata: { resourceVersion: string } }>(
       'GET',
       `${path}?${new URLSearchParams(selection).toString()}`,
-      { signal, timeoutMs: LIST_TIMEOUT_MS },
+      { signal },
     );
-    options.replace((items ?? []).map(slim), metadata.resourceVersion);
+    options.replace((items ?? []).map(trim), metadata.resourceVersion);
     resourceVersion = metadata.resourceVersion;
     hasListed = true;
     waiters.forEach((settle) => settle());
   }
 
-  function take(event: WatchEvent<T>): void {
+  function onEvent(event: WatchEvent<T>): void {
     if (event.type === 'ERROR') {
       throw new ApiError(event.object.code ?? 500, `The watch of ${path} was ended: ${event.object.message}`);
     }
-    if (event.type === 'DELETED') options.remove(slim(event.object));
-    else if (event.type !== 'BOOKMARK') options.put(slim(event.object));
-    resourceVersion = event.object.metadata.resourceVersion;
+    if (event.type === 'DELETED') options.remove(trim(event.object));
+    else if (event.type !== 'BOOKMARK') options.put(trim(event.object));
+    resourceVersion = event.object.metadata?.resourceVersion;
   }
 
   function watch(from: string): Promise<void> {
@@ -67,14 +74,14 @@ export function startReflector<T extends ApiObject>(api: Api, scope: Scope, opti
     const query = { ...selection, watch: 'true', allowWatchBookmarks: 'true', resourceVersion: from, timeoutSeconds };
     return api.watch(
       `${path}?${new URLSearchParams(query).toString()}`,
-      (event) => take(event as WatchEvent<T>),
+      (event) => onEvent(event as WatchEvent<T>),
       signal,
     );
   }
 
-  async function pause(ms: number, mayHurry: boolean): Promise<void> {
+  async function pause(ms: number, mayRetryEarly: boolean): Promise<void> {
     const waiting = createScope(scope);
-    hurry = mayHurry ? () => waiting.end() : undefined;
+    retryNow = mayRetryEarly ? () => waiting.end() : undefined;
     await sleep(clock, ms, waiting.signal).catch(() => {});
     waiting.end();
   }
@@ -95,11 +102,11 @@ export function startReflector<T extends ApiObject>(api: Api, scope: Scope, opti
         // 410: the version is too old. 504: it is too new, as after etcd was restored from a backup.
         if (hasStatus(error, 410, 504)) resourceVersion = undefined;
         failures = wasSteady() ? 1 : failures + 1;
-        await pause(noteFailure(log, `watch ${path}`, error, failures), !hasStatus(error, 429));
+        await pause(logFailure(log, `watch ${path}`, error, failures), !hasStatus(error, 429));
       }
     }
   }
-  void run();
+  void run().finally(unlistenCaller);
 
   return {
     async listed(callerSignal) {
@@ -115,14 +122,14 @@ export function startReflector<T extends ApiObject>(api: Api, scope: Scope, opti
         };
         const unlisten = [signal, callerSignal].map((each) => onAbort(each, () => settle(each.reason as Error)));
         waiters.add(settle);
-        hurry?.();
+        retryNow?.();
       });
     },
   };
 }
 
 /** Drops the record of who wrote which field. It is often half of an object, and a patch needs none of it. */
-export function slim<T extends ApiObject>(object: T): T {
-  const { managedFields, ...metadata } = object.metadata;
+export function withoutManagedFields<T extends ApiObject>(object: T): T {
+  const { managedFields, ...metadata } = object.metadata ?? {};
   return { ...object, metadata };
 }

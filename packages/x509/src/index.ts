@@ -1,0 +1,8 @@
+export {
+  createCertificate,
+  createSigningRequest,
+  trustedFor,
+  type Certificate,
+  type CertificateOptions,
+  type Subject,
+} from './certificate';

@@ -6,6 +6,7 @@ export * from './metrics';
 export * from './plugin-registration';
 export * from './probing';
 export * from './services';
+export * from './stats';
 export * from './volume-stats';
 
 export type * from './checkpoint';
@@ -20,6 +21,7 @@ export type * from './runtime/config';
 export type * from './runtime/images';
 export type * from './runtime/observed';
 export type * from './runtime/runtime';
+export type * from './runtime/stats';
 export type * from './runtime/streams';
 export type * from './setup';
 export type * from './source';

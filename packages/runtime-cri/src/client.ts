@@ -6,6 +6,7 @@ export type CriClient = Client<Calls>;
 
 // containerd and CRI-O give these the status `UNKNOWN`, so only their words tell.
 const BUSY = /is reserved|already in removing state|is in starting state/;
+const NO_HANDLER = /no runtime for .* is configured|failed to find runtime handler/;
 const STARTING_UP = /not initialized yet/;
 
 export function createCriClient(socket: string): CriClient {
@@ -19,6 +20,7 @@ export function createCriClient(socket: string): CriClient {
       const fix = 'If it is containerd, take "cri" out of disabled_plugins in its config.toml.';
       return recoded('unsupported', `The daemon at ${socket} does not serve CRI v1. ${fix}`);
     }
+    if (NO_HANDLER.test(message)) return recoded('unsupported');
     return code === 'operation-failed' && BUSY.test(message) ? recoded('conflict') : error;
   }
   return createClient(schema, { socket, peer: 'CRI runtime', mapError });

@@ -18,6 +18,7 @@ import { createLifecycle } from './lifecycle';
 import { listPods } from './list';
 import { readLogs } from './logs/read';
 import { claimForRun } from './run-scope';
+import { createStats } from './stats';
 import { createStreams } from './streams';
 
 export interface CriRuntimeOptions {
@@ -48,6 +49,17 @@ export function criRuntime(options: CriRuntimeOptions = {}): Plugin & { runtime:
       resourceLimits: true,
       killsTimedOutExec: true,
       outlivesAgent: true,
+      resize: true,
+      imageRemoval: true,
+      stats: true,
+      devices: true,
+      cdiDevices: true,
+      containerAnnotations: true,
+      hugePages: true,
+      runtimeHandlers: true,
+      userNamespaces: true,
+      strictGroups: true,
+      recursiveReadOnly: true,
     },
     info: (signal) => describe(client, signal),
     cgroupDriver: (signal) => askCgroupDriver(client, signal),
@@ -55,7 +67,8 @@ export function criRuntime(options: CriRuntimeOptions = {}): Plugin & { runtime:
     watch: (onChange, signal) => void watch(context, onChange, signal),
     ...createLifecycle(context, logLinkDirectory),
     exec: (containerId, cmd, execOptions) => exec(context, { containerId, cmd, ...execOptions }),
-    images: createImages(client),
+    images: createImages(context),
+    stats: createStats(context),
     streams: createStreams(client),
     logs: (id, logOptions) => readLogs(context, id, logOptions),
     async reopenLog(containerId, signal) {

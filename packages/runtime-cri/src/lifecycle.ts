@@ -3,12 +3,14 @@ import { join } from 'node:path';
 import { hasCode, messageOf, PodwrightError, retryDelay, sleep, type Runtime } from '@podwright/contracts';
 import { unlessGone } from './client';
 import type { Context } from './context';
+import { checkSandbox, fitContainer } from './features';
 import { linkLog, removeLogs } from './logs/files';
 import { toContainerConfig, toSandboxConfig } from './requests';
+import { toResources } from './resources';
 
 type Lifecycle = Pick<
   Runtime,
-  `${'create' | 'stop' | 'remove'}Sandbox` | `${'create' | 'start' | 'stop' | 'remove'}Container`
+  `${'create' | 'stop' | 'remove'}Sandbox` | `${'create' | 'start' | 'stop' | 'remove'}Container` | 'updateResources'
 >;
 
 const MAX_BUSY_RETRIES = 8;
@@ -19,7 +21,7 @@ async function makeLogFolder(path: string): Promise<void> {
   });
 }
 
-/** Making, stopping and removing. `linkDirectory` gets the links to log files that log shippers look for. */
+/** Making, resizing, stopping and removing. `linkDirectory` gets the links to log files that log shippers look for. */
 export function createLifecycle({ client, inventory, clock, scope }: Context, linkDirectory?: string): Lifecycle {
   /** The runtime refuses to remove a container that another call is starting or removing, which soon passes. */
   async function remove(call: () => Promise<unknown>, signal: AbortSignal): Promise<void> {
@@ -42,8 +44,10 @@ export function createLifecycle({ client, inventory, clock, scope }: Context, li
 
   return {
     async createSandbox(config, signal) {
+      await checkSandbox(client, config, signal);
       if (config.logDirectory) await makeLogFolder(config.logDirectory);
-      return (await client.call('RunPodSandbox', { config: toSandboxConfig(config, scope) }, signal)).podSandboxId;
+      const request = { config: toSandboxConfig(config, scope), runtimeHandler: config.runtimeHandler };
+      return (await client.call('RunPodSandbox', request, signal)).podSandboxId;
     },
     async stopSandbox(podSandboxId, signal) {
       await client.call('StopPodSandbox', { podSandboxId }, signal).catch(unlessGone);
@@ -54,7 +58,8 @@ export function createLifecycle({ client, inventory, clock, scope }: Context, li
       await Promise.all(inventory.containersIn(podSandboxId).map(dropContainer));
     },
 
-    async createContainer(podSandboxId, config, signal) {
+    async createContainer(podSandboxId, wanted, signal) {
+      const config = await fitContainer(client, wanted, signal);
       const { sandbox } = config;
       if (sandbox.logDirectory) await makeLogFolder(join(sandbox.logDirectory, config.name));
       const request = {
@@ -73,6 +78,9 @@ export function createLifecycle({ client, inventory, clock, scope }: Context, li
       // The list that follows a start would ask for this status anyway. It has started, whatever becomes of the call.
       const status = await inventory.inspect(containerId, signal).catch(() => undefined);
       if (status && linkDirectory) await linkLog(status, linkDirectory);
+    },
+    async updateResources(containerId, limits, signal) {
+      await client.call('UpdateContainerResources', { containerId, linux: toResources(limits) }, signal);
     },
     async stopContainer(containerId, { graceMs, signal }) {
       inventory.expectKill(containerId);

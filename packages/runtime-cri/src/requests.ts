@@ -1,9 +1,9 @@
-import { existsSync } from 'node:fs';
-import type { ContainerConfig, ResourceLimits, RunScope, SandboxConfig } from '@podwright/contracts';
+import type { ContainerConfig, RunScope, SandboxConfig } from '@podwright/contracts';
 import type { Draft } from '@podwright/grpc-wire';
 import type * as cri from './generated/cri';
 import { ANNOTATION, LABEL, ownerLabels } from './labels';
-import { containerSecurity, sandboxSecurity } from './security';
+import { toResources } from './resources';
+import { containerSecurity, sandboxSecurity, toIdMappings } from './security';
 
 const PROPAGATION = {
   None: 'PROPAGATION_PRIVATE',
@@ -28,18 +28,6 @@ export function toSandboxConfig(config: SandboxConfig, scope?: RunScope): Draft<
   };
 }
 
-function toResources(limits: ResourceLimits): Draft<cri.LinuxContainerResources> {
-  return {
-    cpuShares: limits.cpuShares,
-    cpuQuota: limits.cpuQuotaMicros,
-    cpuPeriod: limits.cpuPeriodMicros,
-    memoryLimitInBytes: limits.memoryBytes,
-    oomScoreAdj: limits.oomScoreAdjust,
-    // On cgroup v2 the kubelet has an OOM kill take the whole container, and not just one of its processes.
-    unified: existsSync('/sys/fs/cgroup/cgroup.controllers') ? { 'memory.oom.group': '1' } : undefined,
-  };
-}
-
 function annotationsOf({ hash, attempt, spec, gracePeriodSeconds }: ContainerConfig): Record<string, string> {
   return {
     [ANNOTATION.hash]: hash,
@@ -54,21 +42,27 @@ function annotationsOf({ hash, attempt, spec, gracePeriodSeconds }: ContainerCon
 
 export function toContainerConfig(config: ContainerConfig, scope?: RunScope): Draft<cri.ContainerConfig> {
   const { name, attempt, image, spec } = config;
+  const ids = toIdMappings(config.sandbox.userNamespace);
   return {
     metadata: { name, attempt },
     labels: { ...ownerLabels(config.sandbox.pod, scope), [LABEL.containerName]: name },
-    annotations: annotationsOf(config),
+    annotations: { ...config.annotations, ...annotationsOf(config) },
     image: { image: config.imageId ?? image, userSpecifiedImage: image },
     command: config.command,
     args: config.args,
     workingDir: config.workingDir,
     envs: Object.entries(config.env).map(([key, value]) => ({ key, value })),
-    mounts: config.mounts.map(({ hostPath, containerPath, readOnly, propagation }) => ({
+    mounts: config.mounts.map(({ hostPath, containerPath, readOnly, propagation, recursiveReadOnly }) => ({
       hostPath,
       containerPath,
       readonly: readOnly,
       propagation: PROPAGATION[propagation ?? 'None'],
+      recursiveReadOnly: readOnly && recursiveReadOnly ? true : undefined,
+      uidMappings: ids,
+      gidMappings: ids,
     })),
+    devices: config.devices,
+    cdiDevices: config.cdiDevices?.map((device) => ({ name: device })),
     logPath: `${name}/${attempt}.log`,
     stdin: spec.stdin,
     stdinOnce: spec.stdinOnce,

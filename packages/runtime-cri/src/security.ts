@@ -1,4 +1,4 @@
-import type { SandboxConfig, Security, SecurityProfile } from '@podwright/contracts';
+import type { IdMapping, SandboxConfig, Security, SecurityProfile } from '@podwright/contracts';
 import type { Draft } from '@podwright/grpc-wire';
 import type * as cri from './generated/cri';
 
@@ -7,9 +7,18 @@ const MODES = { pod: 'POD', container: 'CONTAINER', host: 'NODE' } as const;
 /** Zero is root, so CRI wraps an ID to tell it from none. */
 const wrapped = (value?: number): cri.Int64Value | undefined => (value === undefined ? undefined : { value });
 
-function namespacesOf({ namespaces }: SandboxConfig, pidTarget?: string): Draft<cri.NamespaceOption> {
+export const toIdMappings = (mapping?: IdMapping): cri.IDMapping[] => (mapping ? [{ ...mapping, containerId: 0 }] : []);
+
+function namespacesOf({ namespaces, userNamespace }: SandboxConfig, pidTarget?: string): Draft<cri.NamespaceOption> {
   const { network, ipc, pid } = namespaces;
-  return { network: MODES[network], ipc: MODES[ipc], pid: pidTarget ? 'TARGET' : MODES[pid], targetId: pidTarget };
+  const ids = toIdMappings(userNamespace);
+  return {
+    network: MODES[network],
+    ipc: MODES[ipc],
+    pid: pidTarget ? 'TARGET' : MODES[pid],
+    targetId: pidTarget,
+    usernsOptions: userNamespace && { mode: 'POD', uids: ids, gids: ids },
+  };
 }
 
 function profileOf({ type, localhostProfile }: SecurityProfile): Draft<cri.SecurityProfile> {
@@ -23,13 +32,14 @@ function olderAppArmorName({ type, localhostProfile }: SecurityProfile): string 
 }
 
 export function sandboxSecurity(config: SandboxConfig): Draft<cri.LinuxSandboxSecurityContext> {
-  const { runAsUser, runAsGroup, supplementalGroups, privileged, seLinuxOptions } = config.security;
+  const { runAsUser, runAsGroup, supplementalGroups, strictGroups, privileged, seLinuxOptions } = config.security;
   return {
     namespaceOptions: namespacesOf(config),
     runAsUser: wrapped(runAsUser),
     // Runtimes refuse a group without a user, and the pause process needs neither.
     runAsGroup: runAsUser === undefined ? undefined : wrapped(runAsGroup),
     supplementalGroups,
+    supplementalGroupsPolicy: strictGroups ? 'Strict' : undefined,
     privileged,
     selinuxOptions: seLinuxOptions,
     // As on the kubelet, so that a pod's own profile need not allow what the pause process does.
@@ -50,6 +60,7 @@ export function containerSecurity(
     runAsUsername: runAsUser === undefined ? runAsUsername : undefined,
     runAsGroup: wrapped(runAsGroup),
     supplementalGroups: security.supplementalGroups,
+    supplementalGroupsPolicy: security.strictGroups ? 'Strict' : undefined,
     privileged: security.privileged,
     capabilities: capabilities && { addCapabilities: capabilities.add, dropCapabilities: capabilities.drop },
     readonlyRootfs: security.readOnlyRootFilesystem,

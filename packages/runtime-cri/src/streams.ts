@@ -4,7 +4,8 @@ import type { CriClient } from './client';
 /** The runtime serves these streams itself, each at a URL that it gives out for one use. */
 export function createStreams(client: CriClient): ProxiedStreams {
   async function urlOf(reply: Promise<{ url: string }>): Promise<URL> {
-    const { url } = await reply;
+    // cri-dockerd leaves out the scheme.
+    const url = (await reply).url.replace(/^\/\//, 'http://');
     if (URL.canParse(url)) return new URL(url);
     const fix = 'Configure its streaming server with an address.';
     throw new PodwrightError('operation-failed', `The runtime gave no absolute URL to stream from. ${fix}`);

@@ -4,8 +4,8 @@ import { processRuntime } from '@podwright/runtime-process';
 import { expect, it } from 'vitest';
 import { dockerRuntime } from './index';
 
-// What every runtime has, and the table therefore leaves out.
-const REQUIRED = /^(capabilities|info|list|\w+Sandbox|\w+Container)$/;
+// What every runtime has, or a capability stands for, and the table therefore leaves out.
+const REQUIRED = /^(capabilities|info|list|\w+Sandbox|\w+Container|updateResources)$/;
 
 it("holds the manual's table of capabilities to the three runtimes", () => {
   const page = readFileSync(new URL('../../../docs/runtimes.md', import.meta.url), 'utf8');

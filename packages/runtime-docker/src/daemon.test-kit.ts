@@ -37,6 +37,7 @@ export async function fakeDaemon(options = {}) {
   const routes = {
     'GET /version': { Version: '20.10.24', ApiVersion: '1.41' },
     'GET /_ping': 'OK',
+    'GET /info': {},
     'GET /containers/json': [{ Id: ID, Names: [`/${name}`], Labels: labels, State: 'running' }],
     'GET /containers/ID/json': {
       Id: ID,

@@ -1,4 +1,4 @@
-import { buffer } from 'node:stream/consumers';
+import { release } from 'node:os';
 import {
   messageOf,
   systemClock,
@@ -16,11 +16,13 @@ import { createLifecycle } from './containers/lifecycle';
 import { createPauseImage, DEFAULT_PAUSE_IMAGE } from './containers/pause';
 import { removeFolder } from './containers/remove-folder';
 import { createSandbox, removeSandbox, stopSandbox } from './containers/sandboxes';
+import { createDaemon } from './engine/daemon';
 import { createEngine } from './engine/engine';
-import { createReach } from './engine/reach';
+import { createReach, isInVirtualMachine } from './engine/reach';
 import { userCredentials } from './images/credentials';
 import { createImages } from './images/images';
 import type { DockerOptions } from './options';
+import { createStats } from './stats';
 import { dialPod } from './streams/dial';
 import { execAndWait } from './streams/exec';
 import { readLogs } from './streams/logs';
@@ -33,27 +35,44 @@ const CAPABILITIES: Capabilities = {
   resourceLimits: true,
   killsTimedOutExec: true,
   outlivesAgent: true,
+  resize: true,
+  imageRemoval: true,
+  sharedImages: true,
+  stats: true,
+  devices: true,
+  cdiDevices: true,
+  containerAnnotations: true,
+  runtimeHandlers: true,
+  recursiveReadOnly: true,
 };
 
+export interface DockerPlugin extends Plugin {
+  runtime: Runtime;
+  /** Whether the daemon is in a virtual machine, which may see only some of this machine's folders. */
+  isInVirtualMachine(signal: AbortSignal): Promise<boolean>;
+}
+
 /** Runs pods on the Docker Engine. Nothing is dialled, and `dockerode` is not loaded, before the first call. */
-export function dockerRuntime(options: DockerOptions = {}): Plugin & { runtime: Runtime } {
+export function dockerRuntime(options: DockerOptions = {}): DockerPlugin {
   const { scope, logRotation, env = process.env, clock = systemClock } = options;
   const engine = createEngine(options, clock);
+  const daemon = createDaemon(engine);
   const inventory = createInventory(engine, ownerOf(scope));
   const lifecycle = createLifecycle(engine, inventory);
+  const pauseImage = options.pauseImage || DEFAULT_PAUSE_IMAGE;
   // A node's pods are its tenants', and must not pull with its operator's login.
-  const images = createImages(engine, scope && ((registry, signal) => userCredentials(registry, env, signal)));
-  const pause = createPauseImage(images, options.pauseImage || DEFAULT_PAUSE_IMAGE);
-  const parts = { engine, inventory, lifecycle, pause, logRotation, reach: createReach(engine, options) };
+  const images = createImages(
+    engine,
+    pauseImage,
+    scope && ((registry, signal) => userCredentials(registry, env, signal)),
+  );
+  const pause = createPauseImage(images, pauseImage);
+  const parts = { engine, daemon, inventory, lifecycle, pause, logRotation, reach: createReach(daemon, options) };
 
   const runtime: Runtime = {
     capabilities: CAPABILITIES,
-    async info(signal) {
-      // Unlike `/version` and `/info`, a ping starts no process in the daemon.
-      await buffer(await engine.open({ method: 'GET', path: '/_ping' }, signal));
-      return engine.call(signal, async (_docker, _signal, { version }) => ({ name: 'docker', version }));
-    },
-    cgroupDriver: (signal) => parts.reach.cgroupDriver(signal),
+    info: (signal) => daemon.checkHealth(signal),
+    cgroupDriver: (signal) => daemon.cgroupDriver(signal),
     list: ({ uid, signal }) => inventory.pods(uid, signal),
     watch: (onChange, signal) => void followEvents(parts, onChange, signal),
     createSandbox: (config, signal) => createSandbox(parts, config, signal),
@@ -61,10 +80,12 @@ export function dockerRuntime(options: DockerOptions = {}): Plugin & { runtime: 
     removeSandbox: (id, signal) => removeSandbox(parts, id, signal),
     createContainer: (sandboxId, config, signal) => createInstance(parts, sandboxId, config, signal),
     startContainer: (id, signal) => lifecycle.start(id, signal),
+    updateResources: (id, resources, signal) => lifecycle.update(id, resources, signal),
     stopContainer: (id, how) => lifecycle.stop(id, how),
     removeContainer: (id, signal) => lifecycle.remove(id, signal),
     exec: (id, command, how) => execAndWait(parts, id, command, how),
     images,
+    stats: createStats(parts),
     logs: (id, how) => readLogs(parts, id, how),
     streams: {
       kind: 'direct',
@@ -78,6 +99,8 @@ export function dockerRuntime(options: DockerOptions = {}): Plugin & { runtime: 
   return {
     name: 'docker-runtime',
     runtime,
+    ownMembers: ['isInVirtualMachine'],
+    isInVirtualMachine: async (signal) => isInVirtualMachine(await daemon.info(signal), release()),
     async start({ log, signal }) {
       if (!scope) return;
       // Awaited, because what a killed run left may hold the host ports that this one needs.

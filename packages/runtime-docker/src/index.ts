@@ -1,2 +1,2 @@
-export { dockerRuntime } from './docker-runtime';
+export { dockerRuntime, type DockerPlugin } from './docker-runtime';
 export type { DockerOptions } from './options';

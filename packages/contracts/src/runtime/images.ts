@@ -39,6 +39,6 @@ export interface Images {
   find(name: string, signal: AbortSignal): Promise<Image | undefined>;
   pull(name: string, options: PullOptions): Promise<Image>;
   list?(signal: AbortSignal): Promise<StoredImage[]>;
-  /** Removing one that is gone succeeds. */
+  /** Removes it under all its names. Removing one that is gone succeeds. The caller checks that no instance uses it. */
   remove?(id: string, signal: AbortSignal): Promise<void>;
 }

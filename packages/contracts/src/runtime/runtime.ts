@@ -1,6 +1,7 @@
 import type { ContainerConfig, ResourceLimits, SandboxConfig } from './config';
 import type { Images } from './images';
 import type { ObservedPod } from './observed';
+import type { RuntimeStats } from './stats';
 import type { DirectStreams, LogEntry, LogOptions, ProxiedStreams } from './streams';
 
 /** What a runtime can honour. A pod that needs what it leaves out does not start, and is told which field is why. */
@@ -23,6 +24,10 @@ export interface Capabilities {
   resize?: boolean;
   /** `images.list` and `images.remove`. */
   imageRemoval?: boolean;
+  /** Other programs keep images in the same store, so only one that the agent pulled may be removed. */
+  sharedImages?: boolean;
+  /** `stats`. */
+  stats?: boolean;
 
   // Each of the rest stands for the field of a config that names it. The runtime acts on that field, or rejects with
   // `unsupported` where its daemon cannot.
@@ -100,6 +105,7 @@ export interface Runtime {
   exec?(id: string, command: string[], options: { timeoutMs?: number; signal: AbortSignal }): Promise<ExecResult>;
   /** Absent where `image` has no meaning. */
   readonly images?: Images;
+  readonly stats?: RuntimeStats;
   logs?(id: string, options: LogOptions): AsyncIterable<LogEntry>;
   /** Has the runtime write to a new `logFile`, after the old one was renamed. */
   reopenLog?(id: string, signal: AbortSignal): Promise<void>;

@@ -8,6 +8,7 @@ import {
   type Images,
   type ProxiedStreams,
   type Runtime,
+  type RuntimeStats,
 } from '@podwright/contracts';
 import { createLimiter } from './limiter';
 
@@ -102,6 +103,14 @@ export function guardRuntime(
     remove: images.remove && ((id, signal) => change('removeImage', signal, (inner) => images.remove!(id, inner))),
   });
 
+  const guardStats = (stats: RuntimeStats): EveryMember<RuntimeStats> => ({
+    ...stats,
+    pid: stats.pid && ((id, signal) => read('pid', signal, (inner) => stats.pid!(id, inner))),
+    usage: (id, signal) => read('usage', signal, (inner) => stats.usage(id, inner)),
+    storage: stats.storage && ((id, signal) => read('storage', signal, (inner) => stats.storage!(id, inner))),
+    imageStore: stats.imageStore && ((signal) => read('imageStore', signal, (inner) => stats.imageStore!(inner))),
+  });
+
   const guardStreams = (streams: ProxiedStreams): EveryMember<ProxiedStreams> => ({
     ...streams,
     kind: streams.kind,
@@ -144,6 +153,7 @@ export function guardRuntime(
           runtime.exec!(id, command, { ...options, signal: inner }),
         )),
     images: runtime.images && guardImages(runtime.images),
+    stats: runtime.stats && guardStats(runtime.stats),
     logs: runtime.logs?.bind(runtime),
     reopenLog:
       runtime.reopenLog && ((id, signal) => read('reopenLog', signal, (inner) => runtime.reopenLog!(id, inner))),

@@ -1,18 +1,21 @@
 import { PodwrightError, type ContainerConfig } from '@podwright/contracts';
 import type { Parts } from '../parts';
-import { identify } from './labels';
+import { checkContainer } from './features';
+import { identify, runIdOf } from './labels';
 import { containerSpec } from './specs';
 
 export async function createInstance(
-  { reach, inventory, lifecycle, logRotation }: Parts,
+  parts: Parts,
   sandboxId: string,
   config: ContainerConfig,
   signal: AbortSignal,
 ): Promise<string> {
+  const { daemon, reach, inventory, lifecycle, logRotation } = parts;
   const { name, attempt, hash, image, gracePeriodSeconds, mounts, spec } = config;
   if ((await inventory.get(sandboxId, signal)).sandbox?.state !== 'ready') {
     throw new PodwrightError('operation-failed', `Cannot create ${name}: its sandbox ${sandboxId} is not running`);
   }
+  await checkContainer(parts, config, signal);
   const identity = identify(inventory.owner, {
     kind: 'instance',
     pod: config.sandbox.pod,
@@ -25,5 +28,8 @@ export async function createInstance(
     terminationMessageFile: mounts.find(({ containerPath }) => containerPath === spec.terminationMessagePath)?.hostPath,
   });
   const oomScore = await reach.allowedOomScore(config.resources.oomScoreAdjust ?? 0);
-  return lifecycle.create(identity, await containerSpec(config, { sandboxId, oomScore, logRotation }), signal);
+  const isOfNode = runIdOf(inventory.owner) === undefined;
+  const noSwappiness = isOfNode && (await daemon.info(signal)).CgroupVersion === '1';
+  const placement = { sandboxId, oomScore, noSwappiness, logRotation };
+  return lifecycle.create(identity, await containerSpec(config, placement), signal);
 }

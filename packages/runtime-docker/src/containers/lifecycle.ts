@@ -1,15 +1,17 @@
-import { hasCode, PodwrightError, withDeadline } from '@podwright/contracts';
+import { hasCode, PodwrightError, withDeadline, type ResourceLimits } from '@podwright/contracts';
 import type { ContainerCreateOptions } from 'dockerode';
 import type { Engine } from '../engine/engine';
 import { ignoring } from '../engine/errors';
 import { requestJson } from '../engine/json';
 import type { Inventory } from './inventory';
 import type { Identity } from './labels';
+import { limitsOf } from './specs';
 
 /** The life of one Docker container, be it a pod's pause container or one of its instances. */
 export interface Lifecycle {
   create(identity: Identity, spec: ContainerCreateOptions, signal: AbortSignal): Promise<string>;
   start(id: string, signal: AbortSignal): Promise<void>;
+  update(id: string, resources: ResourceLimits, signal: AbortSignal): Promise<void>;
   stop(id: string, options: { graceMs: number; signal: AbortSignal }): Promise<void>;
   remove(id: string, signal: AbortSignal): Promise<void>;
 }
@@ -63,6 +65,14 @@ export function createLifecycle(engine: Engine, inventory: Inventory): Lifecycle
       await engine
         .call(signal, (docker, abortSignal) => docker.getContainer(id).start({ abortSignal }).catch(unlessStarted))
         .finally(() => inventory.invalidate(id));
+    },
+    async update(id, resources, signal) {
+      await inventory.get(id, signal);
+      await requestJson(
+        engine,
+        { method: 'POST', path: `/containers/${id}/update`, body: limitsOf(resources) },
+        signal,
+      );
     },
     async stop(id, { graceMs, signal }) {
       await stop(id, graceMs, signal)

@@ -12,6 +12,9 @@ export interface Known {
   tty: boolean;
   stdinOnce: boolean;
   stopSignal: string;
+  logFile?: string;
+  /** The folder of its writable layer, with a storage driver that tells. */
+  layerFolder?: string;
   pod?: PodRecord['pod'];
   sandbox?: Sandbox;
   instance?: Instance;
@@ -33,6 +36,8 @@ export function observe(details: ContainerInspectInfo): Known {
     tty: Config.Tty,
     stdinOnce: Config.StdinOnce,
     stopSignal: (Config as { StopSignal?: string }).StopSignal || 'SIGTERM',
+    logFile: details.LogPath || undefined,
+    layerFolder: (details.GraphDriver?.Data as { UpperDir?: string } | null)?.UpperDir,
     pod: record?.pod,
     sandbox: record?.kind === 'sandbox' ? toSandbox(details, record) : undefined,
     instance: record?.kind === 'instance' ? toInstance(details, record) : undefined,

@@ -1,5 +1,6 @@
 import type { SandboxConfig } from '@podwright/contracts';
 import type { Parts } from '../parts';
+import { checkSandbox } from './features';
 import { identify } from './labels';
 import { writeResolvConf } from './resolv-conf';
 import { sandboxSpec } from './specs';
@@ -10,6 +11,7 @@ const PAUSE_OOM_SCORE = -998;
 export async function createSandbox(parts: Parts, config: SandboxConfig, signal: AbortSignal): Promise<string> {
   const { reach, inventory, lifecycle, pause } = parts;
   const { pod, attempt, annotations, probePorts } = config;
+  await checkSandbox(parts, config, signal);
   const relays = config.namespaces.network === 'pod' && probePorts.length > 0 && (await reach.needsRelays(signal));
   const relayedPorts = relays ? [...new Set(probePorts)] : [];
   const identity = identify(inventory.owner, { kind: 'sandbox', pod, attempt, annotations, relayedPorts });

@@ -18,6 +18,8 @@ export async function confinement(security: Security): Promise<HostConfig> {
   const { privileged = false, capabilities, appArmorProfile } = security;
   return {
     Privileged: privileged,
+    // As on containerd. On cgroup v2 Docker would show even a privileged container only its own cgroup.
+    ...(privileged && { CgroupnsMode: 'host' }),
     ReadonlyRootfs: security.readOnlyRootFilesystem,
     CapAdd: capabilities?.add,
     CapDrop: capabilities?.drop,

@@ -1,6 +1,6 @@
 import { basename } from 'node:path';
-import type { ContainerConfig, Mount, SandboxConfig } from '@podwright/contracts';
-import type { ContainerCreateOptions, HostConfig, PortBinding } from 'dockerode';
+import type { ContainerConfig, Mount, ResourceLimits, SandboxConfig } from '@podwright/contracts';
+import type { ContainerCreateOptions, HostConfig, MountSettings, PortBinding } from 'dockerode';
 import type { DockerOptions } from '../options';
 import { resolvConfOf } from './resolv-conf';
 import { confinement, seLinuxOptions, userOf } from './security';
@@ -43,6 +43,7 @@ export function sandboxSpec(
           DnsSearch: dns.searches.length ? dns.searches : ['.'],
           DnsOptions: dns.options,
         }),
+      Runtime: config.runtimeHandler,
       Sysctls: config.sysctls,
       CgroupParent: cgroupParentOf(config),
       CpuShares: 2,
@@ -54,11 +55,18 @@ export function sandboxSpec(
   };
 }
 
+interface ContainerPlacement extends Pick<DockerOptions, 'logRotation'> {
+  sandboxId: string;
+  oomScore: number;
+  /** Keeps a container out of swap even if it has no memory limit. Only cgroup v1 has the setting. */
+  noSwappiness: boolean;
+}
+
 export async function containerSpec(
   config: ContainerConfig,
-  { sandboxId, oomScore, logRotation }: { sandboxId: string; oomScore: number } & Pick<DockerOptions, 'logRotation'>,
+  { sandboxId, oomScore, noSwappiness, logRotation }: ContainerPlacement,
 ): Promise<ContainerCreateOptions> {
-  const { sandbox, resources, spec, security } = config;
+  const { sandbox, resources, spec, security, annotations = {} } = config;
   const { maxBytes = 10 * 2 ** 20, maxFiles = 5 } = logRotation ?? {};
   const pod = `container:${sandboxId}`;
   const pid = { host: 'host', pod, container: config.pidTarget ? `container:${config.pidTarget}` : '' };
@@ -74,25 +82,48 @@ export async function containerSpec(
     Tty: spec.tty,
     OpenStdin: spec.stdin,
     StdinOnce: spec.stdinOnce,
+    // Where cri-dockerd puts them. From Engine 24 they also reach the OCI runtime, through `Annotations`.
+    Labels: Object.fromEntries(Object.entries(annotations).map(([key, value]) => [`annotation.${key}`, value])),
     HostConfig: {
       ...UNMANAGED_HOST,
       ...(await confinement(security)),
       ...bindMounts(withResolvConf(config)),
+      ...devicesOf(config),
+      ...limitsOf(resources),
+      ...(config.annotations && { Annotations: annotations }),
+      Runtime: sandbox.runtimeHandler,
       NetworkMode: pod,
       IpcMode: sandbox.namespaces.ipc === 'host' ? 'host' : pod,
       PidMode: pid[sandbox.namespaces.pid],
       UTSMode: sandbox.namespaces.network === 'host' ? 'host' : '',
       CgroupParent: cgroupParentOf(sandbox),
-      CpuShares: resources.cpuShares,
-      CpuQuota: resources.cpuQuotaMicros,
-      CpuPeriod: resources.cpuPeriodMicros,
-      Memory: resources.memoryBytes,
-      // Left alone, Docker allows as much swap again.
-      MemorySwap: resources.memoryBytes,
+      MemorySwappiness: noSwappiness ? 0 : undefined,
       OomScoreAdj: oomScore,
       // Logs are read back through the API, which the daemon's default driver may not allow.
       LogConfig: { Type: 'json-file', Config: { 'max-size': String(maxBytes), 'max-file': String(maxFiles) } },
     },
+  };
+}
+
+export function limitsOf(resources: ResourceLimits): HostConfig {
+  return {
+    CpuShares: resources.cpuShares,
+    CpuQuota: resources.cpuQuotaMicros,
+    CpuPeriod: resources.cpuPeriodMicros,
+    Memory: resources.memoryBytes,
+    // Left alone, Docker allows as much swap again.
+    MemorySwap: resources.memoryBytes,
+  };
+}
+
+function devicesOf({ devices, cdiDevices }: ContainerConfig): HostConfig {
+  return {
+    Devices: devices?.map(({ hostPath, containerPath, permissions }) => ({
+      PathOnHost: hostPath,
+      PathInContainer: containerPath,
+      CgroupPermissions: permissions,
+    })),
+    DeviceRequests: cdiDevices?.length ? [{ Driver: 'cdi', DeviceIDs: cdiDevices }] : undefined,
   };
 }
 
@@ -108,16 +139,19 @@ function withResolvConf({ sandbox, mounts, security }: ContainerConfig): Mount[]
   return [...mounts, { hostPath, containerPath, readOnly: security.readOnlyRootFilesystem ?? false }];
 }
 
-/** `Binds` makes a missing host folder, as CRI runtimes do, but it is split at colons. `Mounts` is for paths with one. */
+/** `Binds` makes a missing host folder, as CRI runtimes do, but it is split at colons and has few options. */
 function bindMounts(mounts: Mount[]): Required<Pick<HostConfig, 'Binds' | 'Mounts'>> {
   const result: ReturnType<typeof bindMounts> = { Binds: [], Mounts: [] };
-  for (const { hostPath, containerPath, readOnly, propagation = 'None' } of mounts) {
+  for (const { hostPath, containerPath, readOnly, propagation = 'None', recursiveReadOnly } of mounts) {
     const Propagation = PROPAGATION[propagation];
     const target = containerPath.startsWith('/') ? containerPath : `/${containerPath}`;
-    if (hostPath.startsWith('/') && !(hostPath + target).includes(':')) {
+    // `IfPossible` is what Docker does unasked.
+    const ReadOnlyForceRecursive = readOnly && recursiveReadOnly === 'Enabled';
+    if (!ReadOnlyForceRecursive && hostPath.startsWith('/') && !(hostPath + target).includes(':')) {
       result.Binds.push(`${hostPath}:${target}:${readOnly ? 'ro' : 'rw'}${Propagation ? `,${Propagation}` : ''}`);
     } else {
-      const BindOptions = Propagation && { Propagation };
+      const options = ReadOnlyForceRecursive ? { Propagation, ReadOnlyForceRecursive } : Propagation && { Propagation };
+      const BindOptions = options as MountSettings['BindOptions'];
       result.Mounts.push({ Type: 'bind', Source: hostPath, Target: target, ReadOnly: readOnly, BindOptions });
     }
   }

@@ -6,7 +6,7 @@ import { toCodedError } from './errors';
 import { shakeHands, type Handshake } from './handshake';
 
 export interface Request {
-  method: 'GET' | 'POST' | 'PUT';
+  method: 'GET' | 'POST' | 'PUT' | 'DELETE';
   path: string;
   query?: Record<string, unknown>;
   /** A Buffer is sent as it is, and anything else as JSON. */

@@ -2,21 +2,10 @@ import { readFile } from 'node:fs/promises';
 import { release } from 'node:os';
 import { PodwrightError } from '@podwright/contracts';
 import type { DockerOptions } from '../options';
-import type { Engine } from './engine';
-import { requestJson } from './json';
-
-/** What `GET /info` says of where the daemon runs. */
-export interface DaemonInfo {
-  CgroupDriver?: string;
-  KernelVersion?: string;
-  OperatingSystem?: string;
-  SecurityOptions?: string[] | null;
-}
+import type { Daemon, DaemonInfo } from './daemon';
 
 /** How near this process is to the containers. Docker may be in a virtual machine, or in a user's own namespaces. */
 export interface Reach {
-  /** Who makes the containers' cgroups. Nobody does for some rootless daemons. */
-  cgroupDriver(signal: AbortSignal): Promise<'cgroupfs' | 'systemd' | undefined>;
   /** Whether the addresses of containers cannot be dialled from here. */
   needsRelays(signal: AbortSignal): Promise<boolean>;
   /** Whether a process ID from the daemon means the same here, which it proves by lying in the container's cgroup. */
@@ -29,34 +18,25 @@ const CAP_SYS_RESOURCE = 24n;
 
 const readProc = (path: string): Promise<string> => readFile(`/proc/${path}`, 'utf8').catch(() => '');
 
-export function createReach(engine: Engine, { relayPorts, env = process.env }: DockerOptions): Reach {
+export function createReach(daemon: Daemon, { relayPorts, env = process.env }: DockerOptions): Reach {
   const forced = relayPorts ?? readSwitch(env.PODWRIGHT_DOCKER_RELAY);
-  let info: DaemonInfo | undefined;
   let oomFloor: Promise<number> | undefined;
-  const describe = async (signal: AbortSignal): Promise<DaemonInfo> =>
-    (info ??= await requestJson<DaemonInfo>(engine, { method: 'GET', path: '/info' }, signal));
   return {
-    async cgroupDriver(signal) {
-      const { CgroupDriver } = await describe(signal);
-      return CgroupDriver === 'cgroupfs' || CgroupDriver === 'systemd' ? CgroupDriver : undefined;
-    },
-    needsRelays: async (signal) => forced ?? isOutOfReach(await describe(signal), release()),
+    needsRelays: async (signal) => forced ?? isOutOfReach(await daemon.info(signal), release()),
     seesProcess: async (pid, containerId) =>
       !forced && pid > 1 && (await readProc(`${pid}/cgroup`)).includes(containerId),
     allowedOomScore: async (wanted) => Math.max(wanted, await (oomFloor ??= readOomFloor())),
   };
 }
 
-export function isOutOfReach(
-  { KernelVersion, OperatingSystem = '', SecurityOptions }: DaemonInfo,
-  ownKernel: string,
-): boolean {
-  return (
-    KernelVersion !== ownKernel ||
-    // Under WSL, Docker Desktop shares the kernel but not the network.
-    OperatingSystem.includes('Docker Desktop') ||
-    (SecurityOptions ?? []).some((option) => option.includes('name=rootless'))
-  );
+export function isInVirtualMachine({ KernelVersion, OperatingSystem = '' }: DaemonInfo, ownKernel: string): boolean {
+  // Under WSL, Docker Desktop shares the kernel but not the network.
+  return KernelVersion !== ownKernel || OperatingSystem.includes('Docker Desktop');
+}
+
+export function isOutOfReach(info: DaemonInfo, ownKernel: string): boolean {
+  const isRootless = (info.SecurityOptions ?? []).some((option) => option.includes('name=rootless'));
+  return isRootless || isInVirtualMachine(info, ownKernel);
 }
 
 function readSwitch(value: string | undefined): boolean | undefined {

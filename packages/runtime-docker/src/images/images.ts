@@ -12,6 +12,7 @@ import type { ImageInspectInfo } from 'dockerode';
 import type { Engine } from '../engine/engine';
 import { ignoring } from '../engine/errors';
 import { jsonLines, requestJson } from '../engine/json';
+import { listImages, removeImage } from './store';
 
 interface PullMessage {
   id?: string;
@@ -24,7 +25,7 @@ interface PullMessage {
 /** For a pull that the pod gives no credentials for. */
 type FindCredentials = (registry: string | undefined, signal: AbortSignal) => Promise<RegistryCredentials | undefined>;
 
-export function createImages(engine: Engine, findCredentials?: FindCredentials): Images {
+export function createImages(engine: Engine, pauseImage: string, findCredentials?: FindCredentials): Images {
   async function find(name: string, signal: AbortSignal): Promise<Image | undefined> {
     parse(name);
     const request = { method: 'GET', path: `/images/${name}/json` } as const;
@@ -52,6 +53,11 @@ export function createImages(engine: Engine, findCredentials?: FindCredentials):
         throw new PodwrightError('operation-failed', `The pull of ${name} ended, but Docker does not have it`);
       return pulled;
     },
+    async list(signal) {
+      const [images, pause] = await Promise.all([listImages(engine, signal), find(pauseImage, signal)]);
+      return images.map((image) => ({ ...image, pinned: image.id === pause?.id }));
+    },
+    remove: (id, signal) => removeImage(engine, id, signal),
   };
 }
 

@@ -6,6 +6,6 @@ let healthy = true;
 createServer((request, response) => {
   if (request.url === '/break') healthy = false;
   response.writeHead(healthy ? 200 : 500).end();
-}).listen(Number(process.env.PORT));
+}).listen(Number(process.env.PORT), () => console.log(`Serving on port ${process.env.PORT}`));
 
 parentPort?.on('message', () => process.exit(0));

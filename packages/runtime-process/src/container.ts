@@ -1,48 +1,29 @@
-import {
-  messageOf,
-  PodwrightError,
-  type Clock,
-  type ContainerConfig,
-  type Exit,
-  type Instance,
-} from '@podwright/contracts';
+import { messageOf, PodwrightError, type Clock, type ContainerConfig, type Exit } from '@podwright/contracts';
+import type { LogBuffer, NewContainer, StoredContainer } from '@podwright/runtime-kit';
+import { abortable } from './abortable';
 import type { Group, Groups, Launch } from './groups';
-import { createOutput, type Output } from './output';
 
 /** One run of a command. Nothing that it or its execs started outlives it. */
-export interface ProcessContainer {
+export interface ProcessContainer extends StoredContainer {
   readonly config: ContainerConfig;
-  readonly output: Output;
-  instance(): Instance;
+  readonly output: LogBuffer;
   /** The command's process group, while it runs. */
   running(): Group;
-  start(): Promise<void>;
-  stop(graceMs: number): Promise<void>;
-  /** Kills it, or keeps it from ever starting. */
-  discard(): Promise<void>;
   /** Runs another command with the same environment. */
   exec(command: string[], options: { stdin: boolean }): Promise<Group>;
 }
 
-export interface ContainerOptions {
-  id: string;
-  sandboxId: string;
-  config: ContainerConfig;
+export interface ContainerOptions extends NewContainer {
   /** Stands in for an image's environment. */
   baseEnv: Record<string, string>;
-  maxLogBytes: number;
+  output: LogBuffer;
   groups: Groups;
   clock: Clock;
-  onExit: () => void;
 }
 
 export function createContainer(options: ContainerOptions): ProcessContainer {
-  const { id, sandboxId, config, baseEnv, groups, clock } = options;
-  const { name, attempt, hash, image, gracePeriodSeconds } = config;
-  const identity = { id, sandboxId, name, attempt, hash, image, gracePeriodSeconds, createdAt: clock.now() };
-  const output = createOutput({ clock, maxBytes: options.maxLogBytes });
+  const { instance, config, baseEnv, output, groups, clock } = options;
   const members = new Set<Group>();
-  let progress: Pick<Instance, 'state' | 'startedAt' | 'exit'> = { state: 'created' };
   let starting: Promise<unknown> | undefined;
   let main: Group | undefined;
   let ended: Promise<void> | undefined;
@@ -59,7 +40,7 @@ export function createContainer(options: ContainerOptions): ProcessContainer {
   }
 
   function finish(exit: Exit): void {
-    progress = { ...progress, state: 'exited', exit };
+    Object.assign(instance, { state: 'exited', exit });
     output.end();
     options.onExit();
   }
@@ -83,7 +64,7 @@ export function createContainer(options: ContainerOptions): ProcessContainer {
       finish({ code: 128, finishedAt: clock.now(), reason: 'StartError', message: messageOf(error) });
       throw error;
     }
-    progress = { state: 'running', startedAt: clock.now() };
+    Object.assign(instance, { state: 'running', startedAt: clock.now() });
     ended = supervise(main);
   }
 
@@ -96,7 +77,7 @@ export function createContainer(options: ContainerOptions): ProcessContainer {
   }
 
   function running(): Group {
-    if (!main) throw new PodwrightError('operation-failed', `Container ${name} is not running`);
+    if (!main) throw new PodwrightError('operation-failed', `Container ${instance.name} is not running`);
     return main;
   }
 
@@ -104,19 +85,13 @@ export function createContainer(options: ContainerOptions): ProcessContainer {
     config,
     output,
     running,
-    instance: () => ({ ...identity, ...progress }),
-    async start() {
-      if (starting) throw new PodwrightError('conflict', `Container ${name} can be started only once`);
+    start() {
       const started = start();
       starting = started.catch(() => {});
-      await started;
+      return started;
     },
-    stop,
-    async discard() {
-      starting ??= Promise.resolve();
-      await stop(0);
-      output.end();
-    },
+    stop: (graceMs, signal) => abortable(stop(graceMs), signal),
+    dispose: () => output.dispose(),
     async exec(command, { stdin }) {
       running();
       return launch({ command, stdin });

@@ -1,7 +1,8 @@
 import { spawn, type ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync } from 'node:fs';
+import { statSync } from 'node:fs';
 import { constants } from 'node:os';
+import { delimiter, resolve as resolvePath } from 'node:path';
 import type { Readable, Writable } from 'node:stream';
 import { hasCode, messageOf, PodwrightError, type Clock } from '@podwright/contracts';
 import { createWatchdog } from './watchdog';
@@ -46,10 +47,26 @@ function send(group: number, signal: NodeJS.Signals | 0): boolean {
   }
 }
 
-function explain(error: unknown, { command, cwd }: Launch): PodwrightError {
+function exists(path: string): boolean {
+  try {
+    return Boolean(statSync(path));
+  } catch {
+    return false;
+  }
+}
+
+/** One folder on PATH that cannot be searched turns the error for a missing program into that folder's own. */
+function isMissing(error: unknown, { command: [program = ''], env, cwd = '' }: Launch): boolean {
+  if (hasCode(error, 'ENOENT', 'ENOTDIR')) return true;
+  if (!hasCode(error, 'EACCES') || program.includes('/') || env.PATH === undefined) return false;
+  return !env.PATH.split(delimiter).some((folder) => exists(resolvePath(cwd, folder, program)));
+}
+
+function explain(error: unknown, launch: Launch): PodwrightError {
+  const { command, cwd } = launch;
   let why = messageOf(error);
-  if (cwd && !existsSync(cwd)) why = `its workingDir ${cwd} does not exist on this host`;
-  else if (hasCode(error, 'ENOENT')) why = 'there is no such program on this host, or in its PATH';
+  if (cwd && !exists(cwd)) why = `its workingDir ${cwd} does not exist on this host`;
+  else if (isMissing(error, launch)) why = 'there is no such program on this host, or in its PATH';
   else if (hasCode(error, 'EACCES')) why = 'it is not executable by this user';
   // Node's own message quotes the value, which may be a Secret's.
   else if (hasCode(error, 'ERR_INVALID_ARG_VALUE')) why = 'it is empty, or an argument or variable holds a NUL byte';

@@ -1,15 +1,17 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
+import { chmodSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
+import { tmpdir } from 'node:os';
+import { createManualClock } from '@podwright/testing';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { processRuntime } from './index';
 
 const { signal } = new AbortController();
 const WITH_CHILD = ['sh', '-c', 'sleep 600 & echo $!; wait'];
 
-async function launch(command, fields = {}) {
-  const plugin = processRuntime();
+async function launch(command, fields = {}, options = {}) {
+  const plugin = processRuntime(options);
   const { runtime } = plugin;
   onTestFinished(() => plugin.stop());
   const sandbox = { pod: { name: 'web', namespace: 'default', uid: 'u' }, attempt: 0, annotations: {} };
@@ -90,6 +92,39 @@ it.each([
   [['sh'], { env: { KEY: 'hunter2\0' } }, /^(?!.*hunter2).*NUL byte/],
 ])('says why it cannot run %j with %j', async (command, fields, why) => {
   await expect(launch(command, fields)).rejects.toThrow(why);
+});
+
+it('tells a missing program from one that cannot be run, behind a folder on PATH that cannot be read', async () => {
+  const folder = mkdtempSync(`${tmpdir()}/path-`);
+  chmodSync(folder, 0o755);
+  mkdirSync(`${folder}/closed`, { mode: 0 });
+  writeFileSync(`${folder}/plain`, '');
+  const isRoot = process.geteuid() === 0;
+  onTestFinished(() => {
+    if (isRoot) process.seteuid(0);
+    chmodSync(`${folder}/closed`, 0o700);
+    rmSync(folder, { recursive: true });
+  });
+  // No folder is closed to root.
+  if (isRoot) process.seteuid(65534);
+  const fields = { env: { PATH: `${folder}/closed:${folder}` }, workingDir: '/' };
+  await expect(launch(['missing'], fields)).rejects.toThrow('there is no such program');
+  await expect(launch(['plain'], fields)).rejects.toThrow('not executable');
+});
+
+it('gives every line to a reader that comes after the exit', async () => {
+  const { runtime, id } = await launch(['seq', '-f', '%099g', '1', '50000'], {}, { clock: createManualClock() });
+  const stateOf = async () => (await runtime.list({ signal }))[0].instances[0].state;
+  await vi.waitFor(async () => expect(await stateOf()).toBe('exited'), 25_000);
+  let text = '';
+  for await (const { data } of runtime.logs(id, { follow: true, signal })) text += data;
+  expect(
+    text
+      .trimEnd()
+      .split('\n')
+      .findIndex((line, index) => Number(line) !== index + 1),
+  ).toBe(-1);
+  expect(text.length).toBe(5_000_000);
 });
 
 it('forwards a port of the host, and says when it is closed', async () => {

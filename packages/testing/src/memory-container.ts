@@ -10,6 +10,7 @@ import {
   type LogOptions,
   type ResourceLimits,
 } from '@podwright/contracts';
+import type { NewContainer } from '@podwright/runtime-kit';
 
 /** How an instance of the in-memory runtime behaves. */
 export interface Program {
@@ -39,29 +40,12 @@ export interface MemoryContainer {
   logs(options: LogOptions): AsyncIterable<LogEntry>;
 }
 
-interface Origin {
-  id: string;
-  sandboxId: string;
-  config: ContainerConfig;
-  clock: Clock;
-  program?: Program;
-  onExit: () => void;
-}
-
-export function createMemoryContainer({ id, sandboxId, config, clock, program = {}, onExit }: Origin): MemoryContainer {
-  const { name, attempt, hash, image, imageId, gracePeriodSeconds } = config;
-  const instance: Instance = {
-    id,
-    sandboxId,
-    name,
-    attempt,
-    hash,
-    image,
-    imageId,
-    gracePeriodSeconds,
-    state: 'created',
-    createdAt: clock.now(),
-  };
+export function createMemoryContainer(
+  { instance, config, onExit }: NewContainer,
+  clock: Clock,
+  program: Program = {},
+): MemoryContainer {
+  const { id } = instance;
   const entries: LogEntry[] = [];
   const timers: Cancel[] = [];
   const waiters = new Set<() => void>();

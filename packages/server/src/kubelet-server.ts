@@ -2,9 +2,11 @@ import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo, Server, Socket } from 'node:net';
 import { hasCode, messageOf, PodwrightError, type PluginHost } from '@podwright/contracts';
-import { plainExchange, upgradeExchange } from './exchange';
+import { limitUnauthorized, paceHandshakes, type ConnectionLimit } from './connections';
+import { createHandler, NOT_FOUND } from './handler';
+import { pathOf, responseForUpgrade, send } from './http';
 import type { KubeletServer, KubeletServerOptions } from './options';
-import { createHandler, serveHealth } from './routes';
+import { kubeletRoutes, metricsRoutes } from './routes';
 import { createTlsServer } from './tls/tls-server';
 
 /** As long as Go's clients keep an idle connection, so that they and not the server give it up. */
@@ -12,6 +14,7 @@ const KEEP_ALIVE_MS = 95_000;
 
 /** The kubelet's HTTP API, for the pods and the runtime of the agent that it is plugged into. */
 export function kubeletServer(options: KubeletServerOptions): KubeletServer {
+  const routes = kubeletRoutes(options);
   const servers: Server[] = [];
   const sockets = new Set<Socket>();
   const ports: ReturnType<KubeletServer['ports']> = {};
@@ -19,10 +22,12 @@ export function kubeletServer(options: KubeletServerOptions): KubeletServer {
   async function listen(
     { log }: PluginHost,
     server: Server,
+    limit: ConnectionLimit,
     address: string | undefined,
     port: number,
   ): Promise<number> {
     servers.push(server);
+    server.on('connection', (socket) => limit.add(socket));
     server.on('connection', (socket) => sockets.add(socket.once('close', () => sockets.delete(socket))));
     try {
       // To the kubelet, 0.0.0.0 means every address of either family.
@@ -44,15 +49,20 @@ export function kubeletServer(options: KubeletServerOptions): KubeletServer {
   }
 
   async function start(host: PluginHost): Promise<void> {
-    const handle = createHandler(host, options);
+    const limit = limitUnauthorized(host.clock);
+    const handle = createHandler(host, {
+      ...options,
+      // The host's include its own, unless a builder has wrapped them.
+      routes: { ...routes, ...host.routes, ...metricsRoutes(options) },
+      onAuthorized: ({ socket }) => limit.authorized(socket),
+    });
     const api = await createTlsServer(host, options.tls ?? {}, options.authentication.clientCaFile);
     api.keepAliveTimeout = KEEP_ALIVE_MS;
-    api.on('request', (request: IncomingMessage, response: ServerResponse) => handle(plainExchange(request, response)));
-    api.on('upgrade', (request: IncomingMessage, _socket, head: Buffer) => handle(upgradeExchange(request, head)));
-    ports.https = await listen(host, api, options.address, options.port ?? 10250);
+    api.on('request', handle);
+    api.on('upgrade', (request: IncomingMessage, _socket, head: Buffer) => handle(request, responseForUpgrade(request, head)));
+    ports.https = await listen(host, paceHandshakes(api), limit, options.address, options.port ?? 10250);
     if (!options.healthz) return;
-    const health = createServer((request, response) => serveHealth(plainExchange(request, response)));
-    ports.healthz = await listen(host, health, options.healthz.host, options.healthz.port);
+    ports.healthz = await listen(host, createServer(serveHealth), limitUnauthorized(host.clock), options.healthz.host, options.healthz.port);
   }
 
   async function stop(): Promise<void> {
@@ -63,6 +73,8 @@ export function kubeletServer(options: KubeletServerOptions): KubeletServer {
 
   return {
     name: 'kubelet-server',
+    routes,
+    ownMembers: ['ports'],
     ports: () => ({ ...ports }),
     start: (host) =>
       start(host).catch(async (error: unknown) => {
@@ -71,4 +83,10 @@ export function kubeletServer(options: KubeletServerOptions): KubeletServer {
       }),
     stop,
   };
+}
+
+/** Nobody is authorized on this port, so each connection is closed before its time would run out. */
+function serveHealth(request: IncomingMessage, response: ServerResponse): void {
+  response.shouldKeepAlive = false;
+  send(response, /^healthz(\/ping)?$/.test(pathOf(request).join('/')) ? { body: 'ok' } : NOT_FOUND);
 }

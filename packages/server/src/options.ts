@@ -1,18 +1,6 @@
-import type { Address, Plugin } from '@podwright/contracts';
+import type { AccessRequest, Address, Plugin, User } from '@podwright/contracts';
 
-export interface User {
-  name: string;
-  uid?: string;
-  groups: string[];
-  extra?: Record<string, string[]>;
-}
-
-export interface AccessRequest {
-  user: User;
-  verb: string;
-  /** Of this node, such as `proxy` or `metrics`. */
-  subresource: string;
-}
+export type { AccessRequest, User };
 
 export interface TlsOptions {
   /** PEM files, given together. When they change, new connections get the new certificate. */
@@ -57,7 +45,7 @@ export interface KubeletServerOptions {
   tls?: TlsOptions;
   authentication: AuthenticationOptions;
   authorization: AuthorizationOptions | 'AlwaysAllow';
-  /** Prometheus text by path, such as `/metrics` and `/metrics/probes`. */
+  /** Prometheus text by path, beside the plugins' routes. */
   metrics?: Record<string, () => string | Promise<string>>;
   /** With false, logs, exec, attach and port-forward answer 405. */
   debuggingHandlers?: boolean;

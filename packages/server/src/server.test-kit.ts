@@ -3,8 +3,8 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import https from 'node:https';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { silentLog, type ContainerStatus, type PluginHost, type PodView, type Runtime } from '@podwright/contracts';
-import { createManualClock, pod } from '@podwright/testing';
+import { type ContainerStatus, type PodView, type Routes, type Runtime } from '@podwright/contracts';
+import { createManualClock, pod, testHost } from '@podwright/testing';
 import { onTestFinished, vi } from 'vitest';
 import { kubeletServer, type KubeletServerOptions } from './index';
 import { createCertificate, type CertificateOptions } from '@podwright/x509';
@@ -56,20 +56,17 @@ export function webPod(app: Partial<ContainerStatus> = {}): PodView {
 interface Setting extends Partial<KubeletServerOptions> {
   runtime?: Partial<Runtime>;
   pods?: PodView[];
+  routes?: Routes;
 }
 
 /** A server on loopback that lets anyone do anything, unless told otherwise. It stops with the test. */
-export async function startServer({ runtime = {}, pods = [webPod()], ...options }: Setting = {}) {
+export async function startServer({ runtime = {}, pods = [webPod()], routes, ...options }: Setting = {}) {
   const clock = createManualClock(Date.now());
   const warnings: string[] = [];
-  const host = {
-    node: { name: 'node-1', ips: ['127.0.0.1', 'fd00::7'] },
-    clock,
-    log: { ...silentLog, warn: (message) => warnings.push(message) },
-    signal: new AbortController().signal,
-    runtime,
-    pods: { list: () => pods },
-  } as unknown as PluginHost;
+  const host = testHost({ clock, node: { name: 'node-1', ips: ['127.0.0.1', 'fd00::7'] }, runtime, routes });
+  host.log.warn = (message) => void warnings.push(message);
+  // Several of these may share a UID.
+  host.pods.list = () => pods;
   const server = kubeletServer({
     address: '127.0.0.1',
     port: 0,
@@ -81,8 +78,8 @@ export async function startServer({ runtime = {}, pods = [webPod()], ...options 
   onTestFinished(() => server.stop!());
   const port = server.ports().https!;
 
-  const send = (path: string, more: https.RequestOptions = {}) =>
-    https.request({ host: '127.0.0.1', port, path, agent: false, rejectUnauthorized: false, ...more }).end();
+  const send = (path: string, { body, ...more }: https.RequestOptions & { body?: Uint8Array } = {}) =>
+    https.request({ host: '127.0.0.1', port, path, agent: false, rejectUnauthorized: false, ...more }).end(body);
   async function get(path: string, more?: https.RequestOptions) {
     const [response] = await once(send(path, more), 'response');
     return {

@@ -65,10 +65,7 @@ export const server = feature({
       );
     }
     const { kubeletServer } = await import('@podwright/server');
-    return kubeletServer({
-      ...serverOptions(settings, kubelet.rootDir, reviewer),
-      metrics: (await kubelet.pluginOf(metrics))?.routes,
-    });
+    return kubeletServer(serverOptions(settings, kubelet.rootDir, reviewer));
   },
 });
 

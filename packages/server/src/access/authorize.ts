@@ -16,6 +16,10 @@ const SUBRESOURCES = new Map([
   ['metrics', ['metrics']],
   ['stats', ['stats']],
   ['pods', ['pods', 'proxy']],
+  ['logs', ['log']],
+  ['checkpoint', ['checkpoint']],
+  ['configz', ['configz', 'proxy']],
+  ['runningpods', ['pods', 'proxy']],
   ['healthz', ['healthz', 'proxy']],
 ]);
 

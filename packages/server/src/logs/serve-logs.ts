@@ -1,12 +1,10 @@
 import { once } from 'node:events';
-import { PodwrightError, type PluginHost } from '@podwright/contracts';
-import type { Exchange } from '../exchange';
+import { PodwrightError, type RouteContext } from '@podwright/contracts';
 import { findPod } from '../find-container';
 import { readContainerLog, type LogRequest } from './read-container-log';
 
-/** `/containerLogs/{namespace}/{pod}/{container}`. */
-export async function serveLogs(host: PluginHost, { path, query, response, signal }: Exchange): Promise<void> {
-  const [, namespace = '', name = '', container = ''] = path;
+export async function serveLogs({ host, params, query, response, signal }: RouteContext): Promise<void> {
+  const { namespace = '', name = '', container = '' } = params;
   const options = parseLogQuery(query, host.clock.now());
   const { pod } = findPod(host.pods, { namespace, name });
   const log = readContainerLog(host.runtime, pod, { ...options, container, signal });

@@ -1,21 +1,21 @@
 import { Duplex } from 'node:stream';
 
 /** How a channel's bytes leave. Each calls `done` once there is room for more, or once the caller has gone. */
-export interface Outlet {
+export interface ChannelWriter {
   send(bytes: Buffer, done: () => void): void;
   finish(done: () => void): void;
 }
 
 /** One of the byte streams that share a caller's connection. Each direction ends by itself. */
 export class Channel extends Duplex {
-  readonly #outlet: Outlet;
+  readonly #writer: ChannelWriter;
   #inputEnded = false;
   #discarding = false;
-  #makeRoom?: () => void;
+  #resumeInput?: () => void;
 
-  constructor(outlet: Outlet) {
+  constructor(writer: ChannelWriter) {
     super({ highWaterMark: 64 * 1024 });
-    this.#outlet = outlet;
+    this.#writer = writer;
     // A write that comes after the caller has gone is dropped. Whoever cares hears `close`.
     this.on('error', () => {});
   }
@@ -24,9 +24,9 @@ export class Channel extends Duplex {
   receive(bytes: Buffer): Promise<void> | undefined {
     if (this.#inputEnded || this.#discarding || this.destroyed || bytes.length === 0 || this.push(bytes))
       return undefined;
-    const earlier = this.#makeRoom;
+    const earlier = this.#resumeInput;
     return new Promise((resolve) => {
-      this.#makeRoom = () => {
+      this.#resumeInput = () => {
         earlier?.();
         resolve();
       };
@@ -46,16 +46,16 @@ export class Channel extends Duplex {
   }
 
   override _read(): void {
-    this.#makeRoom?.();
-    this.#makeRoom = undefined;
+    this.#resumeInput?.();
+    this.#resumeInput = undefined;
   }
 
   override _write(bytes: Buffer, _encoding: string, done: () => void): void {
-    this.#outlet.send(bytes, done);
+    this.#writer.send(bytes, done);
   }
 
   override _final(done: () => void): void {
-    this.#outlet.finish(done);
+    this.#writer.finish(done);
   }
 
   override _destroy(error: Error | null, done: (error: Error | null) => void): void {

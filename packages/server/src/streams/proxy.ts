@@ -3,19 +3,18 @@ import { request as httpsRequest } from 'node:https';
 import type { Socket } from 'node:net';
 import { pipeline } from 'node:stream/promises';
 import { onAbort, PodwrightError, withDeadline, type ProxiedStreams } from '@podwright/contracts';
-import { switchProtocols } from '../exchange';
-import type { Upgrade } from './serve-stream';
-import type { StreamCall } from './stream-call';
+import { switchProtocols } from '../http';
+import type { StreamCall, Upgrade } from './stream-call';
 
-const OPENING_MS = 30_000;
+const OPEN_TIMEOUT_MS = 30_000;
 /** The handshake's own headers. The caller's credentials are not the runtime's to see. */
-const PASSED_ON = /^(connection|upgrade|x-stream-protocol-version|sec-websocket-.*)$/;
+const FORWARDED_HEADERS = /^(connection|upgrade|x-stream-protocol-version|sec-websocket-.*)$/;
 
 /** Joins the caller to the runtime's own streaming server. The two agree on a protocol; only bytes pass through here. */
 export async function proxyStream(streams: ProxiedStreams, call: StreamCall, exchange: Upgrade): Promise<void> {
   const { upgrade: caller, response, clock, signal } = exchange;
   const { reply, runtime } = await withDeadline(
-    { clock, signal, ms: OPENING_MS, what: `Opening the runtime's ${call.kind} stream` },
+    { clock, signal, ms: OPEN_TIMEOUT_MS, what: `Opening the runtime's ${call.kind} stream` },
     async (opening) => handshake(await urlOf(streams, call, opening), exchange.request, opening),
   );
   if (!runtime) {
@@ -47,7 +46,7 @@ function handshake(
   { method, headersDistinct }: IncomingMessage,
   signal: AbortSignal,
 ): Promise<{ reply: IncomingMessage; runtime?: Socket }> {
-  const headers = Object.fromEntries(Object.entries(headersDistinct).filter(([name]) => PASSED_ON.test(name)));
+  const headers = Object.fromEntries(Object.entries(headersDistinct).filter(([name]) => FORWARDED_HEADERS.test(name)));
   // A runtime that streams over TLS signs its own certificate. The address came over its socket, which is the trust.
   const options = { method, headers, signal, agent: false, rejectUnauthorized: false };
   return new Promise((resolve, reject) => {

@@ -1,6 +1,12 @@
-import { PodwrightError, type PodDirectory, type StreamRequest } from '@podwright/contracts';
-import type { Exchange } from '../exchange';
+import type { Socket } from 'node:net';
+import { PodwrightError, type Clock, type PodDirectory, type RouteContext, type StreamRequest } from '@podwright/contracts';
 import { findPod, runningInstance } from '../find-container';
+
+/** A caller who has asked for another protocol, and has not been answered yet. */
+export interface Upgrade extends Pick<RouteContext, 'request' | 'response' | 'signal'> {
+  upgrade: Socket;
+  clock: Clock;
+}
 
 export type CommandCall =
   | { kind: 'exec'; id: string; command: string[]; request: StreamRequest }
@@ -17,7 +23,7 @@ export interface PortForwardCall {
 export type StreamCall = CommandCall | PortForwardCall;
 
 /** Reads `/exec/{namespace}/{pod}[/{uid}]/{container}`, the same for `/attach`, and `/portForward/{namespace}/{pod}[/{uid}]`. */
-export function readStreamCall(pods: PodDirectory, { path, query }: Pick<Exchange, 'path' | 'query'>): StreamCall {
+export function readStreamCall(pods: PodDirectory, path: string[], query: URLSearchParams): StreamCall {
   const [kind, namespace, name, ...rest] = path;
   const container = kind === 'portForward' ? undefined : (rest.pop() ?? '');
   if (!namespace || !name || container === '' || rest.length > 1)

@@ -1,16 +1,15 @@
 import { messageOf, onAbort, PodwrightError, type Cancel, type DirectStreams } from '@podwright/contracts';
-import { switchProtocols } from '../../exchange';
+import { switchProtocols } from '../../http';
 import { finish, type Channel } from '../channel';
 import { channelsOf, runCommand, versionOf, type CommandSession } from '../command';
 import { forward } from '../forward';
-import type { Upgrade } from '../serve-stream';
-import { parsePort, type CommandCall, type PortForwardCall, type StreamCall } from '../stream-call';
+import { parsePort, type CommandCall, type PortForwardCall, type StreamCall, type Upgrade } from '../stream-call';
 import { runSession, type AcceptStream } from './session';
 
 const COMMAND_PROTOCOLS = ['v4.channel.k8s.io', 'v3.channel.k8s.io', 'v2.channel.k8s.io', 'channel.k8s.io'];
 const PORT_FORWARD_PROTOCOLS = ['portforward.k8s.io'];
 /** How long a caller has to open the rest of the streams that belong together. */
-const OPENING_MS = 30_000;
+const OPEN_TIMEOUT_MS = 30_000;
 
 export function serveSpdy(streams: DirectStreams, call: StreamCall, exchange: Upgrade): void {
   const { upgrade: socket, clock } = exchange;
@@ -39,7 +38,7 @@ function acceptCommand(streams: DirectStreams, call: CommandCall, version: numbe
   const { upgrade: socket, clock, signal } = exchange;
   const wanted = channelsOf(call).filter((name) => name !== 'resize' || version >= 3);
   const channels: CommandSession['channels'] = {};
-  const stopWaiting = clock.after(OPENING_MS, () => socket.destroy());
+  const stopWaiting = clock.after(OPEN_TIMEOUT_MS, () => socket.destroy());
   onAbort(signal, stopWaiting);
 
   return (headers, channel) => {
@@ -79,7 +78,7 @@ function acceptConnections(streams: DirectStreams, { sandboxId }: PortForwardCal
       void connect(headers.get('port') ?? '', data, error);
       return true;
     }
-    const cancel = clock.after(OPENING_MS, () => channel.destroy());
+    const cancel = clock.after(OPEN_TIMEOUT_MS, () => channel.destroy());
     const stopWaiting = (): void => {
       cancel();
       channel.off('close', stopWaiting);

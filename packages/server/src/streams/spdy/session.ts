@@ -1,7 +1,7 @@
 import type { Duplex } from 'node:stream';
 import { PodwrightError, type Clock } from '@podwright/contracts';
 import { Channel } from '../channel';
-import { pingingUntil } from '../pinging';
+import { pingWhilePaused } from '../ping';
 import { createFrameParser, encodeFrame, type Frame } from './frames';
 import { createHeaderReader, FIRST_EMPTY_BLOCK, LATER_EMPTY_BLOCK, type StreamHeaders } from './headers';
 
@@ -73,7 +73,7 @@ export async function runSession(socket: Duplex, clock: Clock, accept: AcceptStr
     }
     if (frame.kind === 'data') {
       const room = channels.get(frame.stream)?.receive(frame.bytes);
-      if (room) await pingingUntil(room, clock, () => send({ kind: 'ping', id: 2 }));
+      if (room) await pingWhilePaused(room, clock, () => send({ kind: 'ping', id: 2 }));
     } else {
       const headers = await headerReader.read(frame.block);
       if (frame.kind === 'open' && !socket.destroyed) await open(frame.stream, headers);

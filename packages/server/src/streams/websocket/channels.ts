@@ -2,7 +2,7 @@ import type { Clock } from '@podwright/contracts';
 import type { WebSocket } from 'ws';
 import { Channel } from '../channel';
 import { versionOf } from '../command';
-import { pingingUntil } from '../pinging';
+import { pingWhilePaused } from '../ping';
 
 /** From v5 on, a message of this byte and a channel's number ends that channel's input. */
 const HALF_CLOSE = 255;
@@ -30,7 +30,7 @@ export function createChannels(socket: WebSocket, clock: Clock): Channels {
 
   async function holdUntil(room: Promise<void>): Promise<void> {
     if (waits++ === 0) socket.pause();
-    await pingingUntil(room, clock, () => socket.ping());
+    await pingWhilePaused(room, clock, () => socket.ping());
     if (--waits === 0) socket.resume();
   }
 

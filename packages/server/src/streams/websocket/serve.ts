@@ -2,8 +2,7 @@ import { PodwrightError, type DirectStreams } from '@podwright/contracts';
 import { WebSocketServer } from 'ws';
 import { channelsOf, COMMAND_CHANNELS, runCommand, versionOf, type CommandSession } from '../command';
 import { forward } from '../forward';
-import type { Upgrade } from '../serve-stream';
-import type { CommandCall, PortForwardCall, StreamCall } from '../stream-call';
+import type { CommandCall, PortForwardCall, StreamCall, Upgrade } from '../stream-call';
 import { createChannels, type Channels } from './channels';
 
 const PORT_FORWARD_PROTOCOLS = ['v4.channel.k8s.io', 'v4.base64.channel.k8s.io'];

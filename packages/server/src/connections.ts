@@ -11,7 +11,8 @@ export interface ConnectionLimit {
   authorized(socket: Socket): void;
 }
 
-const keyOf = ({ localAddress, remoteAddress, remotePort }: Socket): string => `${localAddress} ${remoteAddress} ${remotePort}`;
+const keyOf = ({ localAddress, remoteAddress, remotePort }: Socket): string =>
+  `${localAddress} ${remoteAddress} ${remotePort}`;
 
 /**
  * Bounds the descriptors that unknown callers hold. A new connection is never refused, since it may be the API

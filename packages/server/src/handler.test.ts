@@ -19,7 +19,9 @@ it("gives a plugin's route its parameters, query, user and body", async () => {
 it('prefers the most specific route, whatever the order', async () => {
   const keys = ['/*', '/w/*', '/w/:name', 'POST /w/:name', 'GET /w/a', 'GET /w'];
   const { get } = await startServer({ routes: Object.fromEntries(keys.map((key) => [key, () => key])) });
-  const asked = ['GET /x', 'GET /w/a/b', 'PATCH /w/a', 'POST /w/a', 'GET /w/a', 'GET /w'].map((each) => each.split(' '));
+  const asked = ['GET /x', 'GET /w/a/b', 'PATCH /w/a', 'POST /w/a', 'GET /w/a', 'GET /w'].map((each) =>
+    each.split(' '),
+  );
   expect(await Promise.all(asked.map(async ([method, path]) => (await get(path, { method })).body))).toEqual(keys);
   expect((await get('/healthz')).body).toBe('ok');
 });

@@ -1,5 +1,12 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import { messageOf, type PluginHost, type Reply, type Route, type RouteContext, type Routes } from '@podwright/contracts';
+import {
+  messageOf,
+  type PluginHost,
+  type Reply,
+  type Route,
+  type RouteContext,
+  type Routes,
+} from '@podwright/contracts';
 import { createAuthenticator } from './access/authenticate';
 import { createAuthorizer } from './access/authorize';
 import { pathOf, PROMETHEUS_TEXT, queryOf, send, sendError, statusOf, upgradeOf } from './http';
@@ -14,7 +21,10 @@ export interface HandlerOptions extends Pick<KubeletServerOptions, 'authenticati
 }
 
 /** Every request is authenticated, then authorized, and only then routed. */
-export function createHandler(host: PluginHost, options: HandlerOptions): (request: IncomingMessage, response: ServerResponse) => void {
+export function createHandler(
+  host: PluginHost,
+  options: HandlerOptions,
+): (request: IncomingMessage, response: ServerResponse) => void {
   const authenticate = createAuthenticator(host, options.authentication);
   const authorize = createAuthorizer(host, options.authorization);
   const findRoute = createRouter(options.routes);
@@ -33,7 +43,15 @@ export function createHandler(host: PluginHost, options: HandlerOptions): (reque
       return send(response, headers.Allow ? { status: 405, headers, body: 'Method not allowed' } : NOT_FOUND);
     }
     try {
-      await runRoute(match.route, { request, response, params: match.params, query: queryOf(request), user, host, signal });
+      await runRoute(match.route, {
+        request,
+        response,
+        params: match.params,
+        query: queryOf(request),
+        user,
+        host,
+        signal,
+      });
     } catch (error) {
       if (!signal.aborted && statusOf(error) === 500) {
         host.log.warn('A route failed', { method, path: `/${path.join('/')}`, error: messageOf(error) });

@@ -69,6 +69,6 @@ export const statusOf = (error: unknown): number => STATUSES.find(([code]) => ha
 export function sendError(response: ServerResponse, error: unknown): void {
   // Once the response has begun, only a broken connection tells the caller that it is incomplete.
   if (response.headersSent) return void response.destroy();
-  for (const name of response.getHeaderNames()) response.removeHeader(name);
+  for (const name of ['Content-Type', 'Content-Encoding']) response.removeHeader(name);
   send(response, { status: statusOf(error), body: messageOf(error) });
 }

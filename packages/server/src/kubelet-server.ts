@@ -59,10 +59,18 @@ export function kubeletServer(options: KubeletServerOptions): KubeletServer {
     const api = await createTlsServer(host, options.tls ?? {}, options.authentication.clientCaFile);
     api.keepAliveTimeout = KEEP_ALIVE_MS;
     api.on('request', handle);
-    api.on('upgrade', (request: IncomingMessage, _socket, head: Buffer) => handle(request, responseForUpgrade(request, head)));
+    api.on('upgrade', (request: IncomingMessage, _socket, head: Buffer) =>
+      handle(request, responseForUpgrade(request, head)),
+    );
     ports.https = await listen(host, paceHandshakes(api), limit, options.address, options.port ?? 10250);
     if (!options.healthz) return;
-    ports.healthz = await listen(host, createServer(serveHealth), limitUnauthorized(host.clock), options.healthz.host, options.healthz.port);
+    ports.healthz = await listen(
+      host,
+      createServer(serveHealth),
+      limitUnauthorized(host.clock),
+      options.healthz.host,
+      options.healthz.port,
+    );
   }
 
   async function stop(): Promise<void> {

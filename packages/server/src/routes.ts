@@ -33,6 +33,8 @@ export function kubeletRoutes({ debuggingHandlers = true, streamIdleMs }: Kubele
 
 /** The `metrics` option, whose paths need not begin with `/metrics`. */
 export function metricsRoutes({ metrics = {} }: KubeletServerOptions): Routes {
-  const asRoute = (format: () => string | Promise<string>): Route => async () => ({ body: await format(), headers: PROMETHEUS_TEXT });
+  const asRoute =
+    (format: () => string | Promise<string>): Route =>
+    async () => ({ body: await format(), headers: PROMETHEUS_TEXT });
   return Object.fromEntries(Object.entries(metrics).map(([path, format]) => [`GET ${path}`, asRoute(format)]));
 }

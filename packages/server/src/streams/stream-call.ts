@@ -1,5 +1,11 @@
 import type { Socket } from 'node:net';
-import { PodwrightError, type Clock, type PodDirectory, type RouteContext, type StreamRequest } from '@podwright/contracts';
+import {
+  PodwrightError,
+  type Clock,
+  type PodDirectory,
+  type RouteContext,
+  type StreamRequest,
+} from '@podwright/contracts';
 import { findPod, runningInstance } from '../find-container';
 
 /** A caller who has asked for another protocol, and has not been answered yet. */

@@ -1,6 +1,7 @@
 // The least that makes an agent: a runtime, a source of pods and a sink for their statuses.
 import { createAgent } from '@podwright/agent';
 import type { PodManifest, PodSource, StatusSink } from '@podwright/contracts';
+import { podValidation } from '@podwright/manifests';
 import { processRuntime } from '@podwright/runtime-process';
 
 const hello: PodManifest = {
@@ -12,7 +13,7 @@ const hello: PodManifest = {
   },
 };
 
-// A source may call `put` and `remove` for as long as the agent runs. This one has a single thing to say.
+// A source may call `put` and `remove` for as long as the agent runs. This one has one pod.
 const source: PodSource = { name: 'fixed', start: (feed) => feed.replace([hello]) };
 
 const sink: StatusSink = {
@@ -23,7 +24,11 @@ const sink: StatusSink = {
 };
 
 const agent = createAgent({
-  plugins: [processRuntime(), { name: 'hello', sources: [source], statusSinks: [sink] }],
+  plugins: [
+    processRuntime(),
+    podValidation({ reject: true }),
+    { name: 'hello', sources: [source], statusSinks: [sink] },
+  ],
 });
 
 async function shutDown(): Promise<void> {

@@ -1,7 +1,7 @@
 import { closestName } from '@podwright/pod-model';
 import { quote, type Field } from './schema/field';
 
-/** Every kind in the API versions that Podwright reads from, so that a slip is not taken for a kind to skip. */
+/** Every kind in the API versions that Podwright reads from, so that a typo is not taken for a kind to skip. */
 const KINDS: Record<string, string[]> = {
   v1: [
     ...['Pod', 'ConfigMap', 'Secret', 'Service', 'ServiceAccount', 'Namespace', 'Node', 'Endpoints', 'Event'],

@@ -9,7 +9,7 @@ import { decodeText, type DecodedText } from './text/decode';
 import { nearest, positionsIn, type PositionOf } from './text/positions';
 import { splitDocuments } from './text/split';
 import { parseSyntax } from './text/syntax';
-import { toData, type Budget, type Placed } from './text/to-data';
+import { toData, type Budget, type SourceNode } from './text/to-data';
 
 /** Everything that one file gives, and everything that is wrong with it. */
 export function parseFile(file: string, bytes: Uint8Array): FileContents {
@@ -31,12 +31,12 @@ export function parseFile(file: string, bytes: Uint8Array): FileContents {
   };
 
   let documents = 0;
-  for (const piece of splitDocuments(decoded.text)) {
-    let positionOf: PositionOf = () => ({ line: piece.line, column: 1 });
+  for (const document of splitDocuments(decoded.text)) {
+    let positionOf: PositionOf = () => ({ line: document.line, column: 1 });
     try {
       if (++documents > LIMITS.fileDocuments) throw tooMany(LIMITS.fileDocuments, 'documents');
-      positionOf = positionsIn(piece);
-      const root = toData(parseSyntax(piece.text), budget, (offset) =>
+      positionOf = positionsIn(document);
+      const root = toData(parseSyntax(document.text), budget, (offset) =>
         report(repeated({ file, ...positionOf(offset) })),
       );
       if (root.value === null) continue;
@@ -59,7 +59,7 @@ export function parseFile(file: string, bytes: Uint8Array): FileContents {
 const tooMany = (limit: number, what: string): Unreadable =>
   limitExceeded(`the file is over the limit of ${formatCount(limit)} ${what}`);
 
-function originOf(file: string, root: Placed, positionOf: PositionOf, report: Origin['report']): Origin {
+function originOf(file: string, root: SourceNode, positionOf: PositionOf, report: Origin['report']): Origin {
   return {
     errors: 0,
     report,

@@ -27,7 +27,7 @@ export function warnOfProbes(pod: Pod, root: Field): void {
       checkProbe(probes[kind], container, field.at(`${kind}Probe`));
     }
     if (probes.liveness && probes.readiness)
-      checkPatience(probes.liveness, probes.readiness, field.at('livenessProbe'));
+      checkLivenessTolerance(probes.liveness, probes.readiness, field.at('livenessProbe'));
     checkPreStop(container, pod.spec.terminationGracePeriodSeconds ?? DEFAULT_GRACE_SECONDS, field);
     if (role === 'sidecar' && !PROBE_KINDS.some((kind) => container[`${kind}Probe`]) && counts(container.name)) {
       field.warn(
@@ -61,7 +61,7 @@ function checkProbe(
   field.at(handler, 'port').warn('undeclared-port-name', message, fix);
 }
 
-function checkPatience(liveness: ProbeSettings, readiness: ProbeSettings, field: Field): void {
+function checkLivenessTolerance(liveness: ProbeSettings, readiness: ProbeSettings, field: Field): void {
   const patience = ({ periodMs, failureThreshold }: ProbeSettings): number => periodMs * failureThreshold;
   if (!isDeepStrictEqual(liveness.action, readiness.action)) return;
   if (patience(liveness) > patience(readiness) || liveness.timeoutMs > readiness.timeoutMs) return;

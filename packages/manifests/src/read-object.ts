@@ -73,8 +73,8 @@ function readOptional(kind: string, shape: OptionalShape, value: unknown, field:
 
 function typeField(object: Record<string, unknown>, name: 'apiVersion' | 'kind', field: Field): string | undefined {
   if (object[name]) return text(object[name], field.at(name));
-  const slip = Object.keys(object).find((key) => key !== name && closestName(key, [name]));
-  if (slip) return field.at(slip).error('unknown-field', 'unknown field', `Did you mean ${name}?`);
+  const typo = Object.keys(object).find((key) => key !== name && closestName(key, [name]));
+  if (typo) return field.at(typo).error('unknown-field', 'unknown field', `Did you mean ${name}?`);
   const example = name === 'kind' ? 'Pod' : (apiVersionOf(object.kind) ?? 'v1');
   return field.at(name).missing(`Add it, as in ${name}: ${example}.`);
 }

@@ -1,10 +1,10 @@
 import { envFrom, envVar } from './env';
 import type { Field } from './field';
 import { dnsLabel, noBacksteps, portName, relativePath } from './formats';
-import { killingProbe, lifecycle, portNumber, readinessProbe } from './probes';
+import { livenessOrStartupProbe, lifecycle, portNumber, readinessProbe } from './probes';
 import { resizePolicy, resources } from './resources';
 import { containerSecurity } from './security';
-import { choice, filled, flag, integer, text, textAs } from './shapes';
+import { choice, nonEmpty, flag, integer, text, textAs } from './shapes';
 import { atMost, list, object, required, texts, uniqueBy, type ObjectOf } from './structures';
 
 export const restartPolicy = choice('Always', 'OnFailure', 'Never');
@@ -22,7 +22,7 @@ const volumeMount = object(
     name: required(text),
     mountPath: required(text),
     readOnly: flag,
-    recursiveReadOnly: filled(choice('Disabled', 'IfPossible', 'Enabled')),
+    recursiveReadOnly: nonEmpty(choice('Disabled', 'IfPossible', 'Enabled')),
     subPath: textAs(relativePath),
     subPathExpr: textAs(relativePath),
     mountPropagation: choice('None', 'HostToContainer', 'Bidirectional'),
@@ -60,9 +60,9 @@ const fields = {
     uniqueBy('name'),
     uniqueBy('devicePath'),
   ),
-  livenessProbe: killingProbe,
+  livenessProbe: livenessOrStartupProbe,
   readinessProbe,
-  startupProbe: killingProbe,
+  startupProbe: livenessOrStartupProbe,
   lifecycle,
   terminationMessagePath: text,
   terminationMessagePolicy: choice('File', 'FallbackToLogsOnError'),

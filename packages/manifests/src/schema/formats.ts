@@ -128,3 +128,11 @@ export const itemPath: Format = (text) =>
 
 export const trimmed: Format = (text) =>
   text.trim() === text ? undefined : { message: 'begins or ends with white space', fix: 'Remove it.' };
+
+export const timeZone: Format = (name) => {
+  try {
+    return void new Intl.DateTimeFormat('en', { timeZone: name });
+  } catch {
+    return { message: 'is not a time zone', fix: 'Write it as Europe/Paris.' };
+  }
+};

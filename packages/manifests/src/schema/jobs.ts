@@ -1,13 +1,12 @@
 import { quote, type Field } from './field';
-import { qualifiedName } from './formats';
+import { qualifiedName, timeZone } from './formats';
 import { labelSelector, templateMetadata } from './metadata';
-import { schedule, timeZone } from './schedule';
-import { choice, filled, flag, INT64_MAX, integer, text, textAs } from './shapes';
+import { choice, nonEmpty, flag, INT64_MAX, integer, text, textAs } from './shapes';
 import { list, object, required, type ObjectOf } from './structures';
 import { checkSelector, count, resource, template } from './workloads';
 
 const onExitCodes = object(
-  { containerName: filled(text), operator: required(choice('In', 'NotIn')), values: required(list(integer())) },
+  { containerName: nonEmpty(text), operator: required(choice('In', 'NotIn')), values: required(list(integer())) },
   ({ operator, values = [] }, field) => {
     if (operator === 'In' && values.includes(0)) field.at('values').invalid('may not hold 0 for In', 'Remove it.');
     if (values.every((value, index) => index === 0 || value > values[index - 1]!)) return;
@@ -40,7 +39,7 @@ const fields = {
   maxFailedIndexes: count,
   podFailurePolicy: object({ rules: list(failureRule) }),
   successPolicy: object({ rules: required(list(object({ succeededIndexes: text, succeededCount: count }))) }),
-  podReplacementPolicy: filled(choice('TerminatingOrFailed', 'Failed')),
+  podReplacementPolicy: nonEmpty(choice('TerminatingOrFailed', 'Failed')),
   selector: labelSelector,
   manualSelector: flag,
   ttlSecondsAfterFinished: count,
@@ -93,9 +92,10 @@ export const job = resource(jobSpec);
 
 export const cronJob = resource(
   object({
-    schedule: required(textAs(schedule)),
+    // Nothing here schedules, so the text is not parsed.
+    schedule: required(text),
     jobTemplate: required(object({ metadata: templateMetadata, spec: required(jobSpec) })),
-    timeZone: filled(textAs(timeZone)),
+    timeZone: nonEmpty(textAs(timeZone)),
     startingDeadlineSeconds: integer(0, INT64_MAX),
     concurrencyPolicy: choice('Allow', 'Forbid', 'Replace'),
     suspend: flag,

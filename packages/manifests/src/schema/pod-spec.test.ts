@@ -1,7 +1,9 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { parse } from 'yaml';
+import { collect } from '../collect';
 import { formatDiagnostic } from '../diagnostic';
+import { parseFile } from '../parse-file';
 import { faults, podYaml, read } from '../read.test-kit';
 
 const VOLUME = 'volumes: [{name: v}]';
@@ -133,7 +135,7 @@ it.each([
   expect((await read(podYaml(lines))).diagnostics.map(formatDiagnostic)).toEqual([expect.stringContaining(sentence)]);
 });
 
-it('gives a pod or coded errors, whatever stands in any field', async () => {
+it('gives a pod or coded errors, whatever stands in any field', () => {
   const container = `env: [{name: A, valueFrom: {resourceFieldRef: {resource: limits.cpu, divisor: 1}}}]
 ports: [{containerPort: 1}]
 resources: {limits: {cpu: 1}, requests: {cpu: 1}}
@@ -146,11 +148,11 @@ lifecycle: {preStop: {exec: {command: [a]}}}`;
     typeof value === 'object'
       ? Object.entries(value!).flatMap(([key, inner]) => [[key], ...pathsIn(inner).map((path) => [key, ...path])])
       : [];
-  await fc.assert(
-    fc.asyncProperty(fc.constantFrom(...pathsIn(pod)), fc.jsonValue({ maxDepth: 2 }), async (path, value) => {
+  fc.assert(
+    fc.property(fc.constantFrom(...pathsIn(pod)), fc.jsonValue({ maxDepth: 2 }), (path, value) => {
       const changed = structuredClone(pod);
       path.slice(0, -1).reduce((inner, key) => inner[key], changed)[path.at(-1)!] = value;
-      const { ok, pods, skipped, diagnostics } = await read(changed);
+      const { ok, pods, skipped, diagnostics } = collect([parseFile('pod.json', Buffer.from(JSON.stringify(changed)))]);
       expect(ok ? pods.length + skipped.length : diagnostics.filter(({ line }) => line).length).toBeGreaterThan(0);
     }),
     { seed: 11, numRuns: 400 },

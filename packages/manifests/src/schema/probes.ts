@@ -47,7 +47,7 @@ export const readinessProbe = object(fields, oneHandler, ({ terminationGracePeri
 });
 
 /** A liveness or startup probe. */
-export const killingProbe = object(fields, oneHandler, ({ successThreshold = 1 }, field) => {
+export const livenessOrStartupProbe = object(fields, oneHandler, ({ successThreshold = 1 }, field) => {
   if (successThreshold > 1)
     field.at('successThreshold').invalid('must be 1 for a liveness or startup probe', 'Remove it.');
 });

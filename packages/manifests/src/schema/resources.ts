@@ -2,7 +2,7 @@ import { closestName, parseQuantity } from '@podwright/pod-model';
 import type { Field } from './field';
 import { qualifiedName } from './formats';
 import { choice, quantity, text, type Format } from './shapes';
-import { claims, dictionary, list, object, required, type Rule } from './structures';
+import { duplicateCheck, dictionary, list, object, required, type Rule } from './structures';
 
 const STANDARD = ['cpu', 'memory', 'ephemeral-storage'];
 const isHugePages = (name: string): boolean => name.startsWith('hugepages-');
@@ -51,8 +51,8 @@ function isWholePages(amount: string, name: string): boolean {
 }
 
 const uniqueClaims: Rule<{ name?: string; request?: string }[]> = (all, field) => {
-  const claim = claims();
-  all.forEach(({ name, request }, index) => claim(request ? `${name}/${request}` : name, field.at(index)));
+  const checkUnique = duplicateCheck();
+  all.forEach(({ name, request }, index) => checkUnique(request ? `${name}/${request}` : name, field.at(index)));
 };
 
 export const resources = object(

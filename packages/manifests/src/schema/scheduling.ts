@@ -1,7 +1,7 @@
 import { dnsLabel, dnsSubdomain, labelValue, qualifiedName } from './formats';
 import { checkRequirement, labels, labelSelector } from './metadata';
-import { checkFormat, choice, filled, INT64_MAX, integer, text, textAs, type Shape } from './shapes';
-import { atMost, claims, list, object, required, uniqueBy, type Rule } from './structures';
+import { checkFormat, choice, nonEmpty, INT64_MAX, integer, text, textAs, type Shape } from './shapes';
+import { atMost, duplicateCheck, list, object, required, uniqueBy, type Rule } from './structures';
 
 const key = required(textAs(qualifiedName));
 const keys = list(key);
@@ -83,8 +83,8 @@ const spreadConstraint = object(
     whenUnsatisfiable: required(choice('DoNotSchedule', 'ScheduleAnyway')),
     labelSelector,
     minDomains: integer(1),
-    nodeAffinityPolicy: filled(choice('Honor', 'Ignore')),
-    nodeTaintsPolicy: filled(choice('Honor', 'Ignore')),
+    nodeAffinityPolicy: nonEmpty(choice('Honor', 'Ignore')),
+    nodeTaintsPolicy: nonEmpty(choice('Honor', 'Ignore')),
     matchLabelKeys: keys,
   },
   checkLabelKeys,
@@ -109,13 +109,15 @@ export const schedulingFields = {
   }),
   tolerations: list(toleration),
   topologySpreadConstraints: list(spreadConstraint, (constraints, field) => {
-    const claim = claims();
-    constraints.forEach((each, index) => claim(`${each.topologyKey}, ${each.whenUnsatisfiable}`, field.at(index)));
+    const checkUnique = duplicateCheck();
+    constraints.forEach((each, index) =>
+      checkUnique(`${each.topologyKey}, ${each.whenUnsatisfiable}`, field.at(index)),
+    );
   }),
   schedulerName: text,
   schedulingGates: list(object({ name: key }), uniqueBy('name')),
   priority: integer(),
   priorityClassName: textAs(dnsSubdomain),
-  preemptionPolicy: filled(choice('PreemptLowerPriority', 'Never')),
+  preemptionPolicy: nonEmpty(choice('PreemptLowerPriority', 'Never')),
   workloadRef: object({ name: required(text), podGroup: required(text), podGroupReplicaKey: text }),
 };

@@ -1,5 +1,5 @@
 import { relativePath, sysctlName, trimmed } from './formats';
-import { choice, filled, flag, integer, text, textAs, type Shape } from './shapes';
+import { choice, nonEmpty, flag, integer, text, textAs, type Shape } from './shapes';
 import { list, object, required, texts, uniqueBy } from './structures';
 
 const id = integer(0);
@@ -20,7 +20,7 @@ const inherited = {
   runAsGroup: id,
   runAsNonRoot: flag,
   seccompProfile: profile(textAs(relativePath)),
-  appArmorProfile: profile(filled(textAs(trimmed))),
+  appArmorProfile: profile(nonEmpty(textAs(trimmed))),
   seLinuxOptions: object({ user: text, role: text, type: text, level: text }),
   windowsOptions: object({
     gmsaCredentialSpecName: text,
@@ -37,7 +37,7 @@ export const containerSecurity = object(
     privileged: flag,
     readOnlyRootFilesystem: flag,
     allowPrivilegeEscalation: flag,
-    procMount: filled(choice('Default', 'Unmasked')),
+    procMount: nonEmpty(choice('Default', 'Unmasked')),
   },
   ({ allowPrivilegeEscalation, privileged, capabilities }, field) => {
     const grant = privileged ? 'privileged' : capabilities?.add?.find((name) => name === 'CAP_SYS_ADMIN');
@@ -49,9 +49,9 @@ export const containerSecurity = object(
 export const podSecurity = object({
   ...inherited,
   fsGroup: id,
-  fsGroupChangePolicy: filled(choice('Always', 'OnRootMismatch')),
+  fsGroupChangePolicy: nonEmpty(choice('Always', 'OnRootMismatch')),
   supplementalGroups: list(id),
-  supplementalGroupsPolicy: filled(choice('Merge', 'Strict')),
-  seLinuxChangePolicy: filled(choice('Recursive', 'MountOption')),
+  supplementalGroupsPolicy: nonEmpty(choice('Merge', 'Strict')),
+  seLinuxChangePolicy: nonEmpty(choice('Recursive', 'MountOption')),
   sysctls: list(object({ name: required(textAs(sysctlName)), value: text }), uniqueBy('name')),
 });

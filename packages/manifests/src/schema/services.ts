@@ -1,4 +1,4 @@
-import { claimSpec } from './foreign-volumes';
+import { claimSpec } from './external-volumes';
 import { dnsLabel, dnsSubdomain, portName } from './formats';
 import { labels } from './metadata';
 import { anyMap, checkFormat, choice, flag, integer, numberOr, text, textAs } from './shapes';

@@ -4,7 +4,7 @@ import { quote, type Field } from './field';
 /** Checks one value that is not null, and gives it back as the API server would keep it; or nothing, if it cannot. */
 export type Shape<T> = (value: unknown, field: Field) => T | undefined;
 export type Decoded<S> = S extends Shape<infer T> ? T : never;
-/** Says what is wrong with a text, and how to mend it. */
+/** Says what is wrong with a text, and how to fix it. */
 export type Format = (text: string) => { message: string; fix?: string } | undefined;
 
 export function isRecord(value: unknown): value is Record<string, unknown> {
@@ -14,7 +14,7 @@ export function isRecord(value: unknown): value is Record<string, unknown> {
 /** It never quotes the value, which may be a Secret's. */
 export function wrongType(field: Field, expected: string, value: unknown, fix: string): undefined {
   const scalar = typeof value === 'string' ? 'text' : `a ${typeof value}`;
-  const found = Array.isArray(value) ? 'a list' : isRecord(value) ? 'a map' : scalar;
+  const found = value === null ? 'null' : Array.isArray(value) ? 'a list' : isRecord(value) ? 'a map' : scalar;
   field.error('wrong-type', `must be ${expected}, not ${found}`, fix);
 }
 
@@ -28,7 +28,7 @@ export function checkFormat(value: string, field: Field, format: Format): void {
 
 export const text: Shape<string> = (value, field) => {
   if (typeof value === 'string') return value;
-  if (typeof value === 'boolean') {
+  if (typeof value === 'boolean' && field.written) {
     return wrongType(field, 'text', value, `YAML reads a bare ${field.written} as ${value}: put it in quotes.`);
   }
   return wrongType(field, 'text', value, Array.isArray(value) ? 'Give one value.' : 'Put it in quotes.');
@@ -44,7 +44,7 @@ export function textAs(format: Format): Shape<string> {
 }
 
 /** For a field in which the API server tells empty text from none. */
-export function filled(shape: Shape<string>): Shape<string> {
+export function nonEmpty(shape: Shape<string>): Shape<string> {
   return (value, field) =>
     value === '' ? field.invalid('is empty', 'Fill it in, or remove it.') : shape(value, field);
 }

@@ -10,19 +10,29 @@ export type ObjectOf<F extends Fields> = { [K in keyof F]?: Decoded<F[K]> };
 
 const REQUIRED = new WeakSet<Shape<unknown>>();
 
-/** The names of an object's fields, and of those beside it. They tell where a field that is indented wrongly belongs. */
+/** An object's fields, and the names of those beside it. They tell where a field that is indented wrongly belongs. */
 interface Layout {
+  fields: Fields;
   names: string[];
   outer: Set<string>;
 }
 /** A list has the layout of its items. */
 const LAYOUTS = new WeakMap<Shape<unknown>, Layout>();
 
+/** Those of an object, or of a list's items. */
+export const fieldsOf = (shape: Shape<unknown>): Fields | undefined => LAYOUTS.get(shape)?.fields;
+
+/** The same shape, for a value that `prepare` has had first. */
+export function prepared<T>(shape: Shape<T>, prepare: (value: unknown) => unknown): Shape<T> {
+  const wrapped: Shape<T> = (value, field) => shape(prepare(value), field);
+  if (LAYOUTS.has(shape)) LAYOUTS.set(wrapped, LAYOUTS.get(shape)!);
+  return wrapped;
+}
+
 /** Empty text and an empty list count as missing. */
 export function required<T>(shape: Shape<T>): Shape<T> {
-  const marked: Shape<T> = (value, field) => shape(value, field);
+  const marked = prepared(shape, (value) => value);
   REQUIRED.add(marked);
-  if (LAYOUTS.has(shape)) LAYOUTS.set(marked, LAYOUTS.get(shape)!);
   return marked;
 }
 
@@ -53,7 +63,7 @@ export function object<F extends Fields>(fields: F, ...rules: Rule<ObjectOf<F>>[
     for (const rule of rules) rule(decoded as ObjectOf<F>, field);
     return decoded as ObjectOf<F>;
   };
-  LAYOUTS.set(shape, { names, outer });
+  LAYOUTS.set(shape, { fields, names, outer });
   return shape;
 }
 
@@ -109,19 +119,20 @@ export function dictionary(item: Shape<string>, keys?: Format, empty: string = '
 /** No two items of a list have the same text in this field. */
 export function uniqueBy<K extends string>(key: K): Rule<Partial<Record<K, string>>[]> {
   return (items, field) => {
-    const claim = claims();
-    items.forEach((item, index) => claim(item[key], field.at(index, key)));
+    const checkUnique = duplicateCheck();
+    items.forEach((item, index) => checkUnique(item[key], field.at(index, key)));
   };
 }
 
 /** Gives a function that refuses a text that it has seen before. */
-export function claims(): (name: string | undefined, field: Field) => void {
+export function duplicateCheck(): (name: string | undefined, field: Field) => void {
   const first = new Map<string, Field>();
   return (name, field) => {
     if (!name) return;
     const earlier = first.get(name);
     if (!earlier) return void first.set(name, field);
-    const message = `${quote(name)} is a duplicate of the one on line ${earlier.location.line}`;
+    const { line, field: place } = earlier.location;
+    const message = `${quote(name)} is a duplicate of ${line ? `the one on line ${line}` : place}`;
     field.error('duplicate', message, 'Change or remove one of them.');
   };
 }

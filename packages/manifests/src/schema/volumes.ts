@@ -1,9 +1,9 @@
 import { fieldRef, resourceFieldRef } from './env';
-import { foreignVolumes } from './foreign-volumes';
+import { externalVolumes } from './external-volumes';
 import { dnsLabel, itemPath, noBacksteps } from './formats';
 import { labelSelector } from './metadata';
 import { choice, flag, INT32_MAX, integer, quantity, text, textAs, type Shape } from './shapes';
-import { atMostOne, claims, exactlyOne, list, object, required } from './structures';
+import { atMostOne, duplicateCheck, exactlyOne, list, object, required } from './structures';
 
 const permissions = integer(0, 0o777);
 const mode: Shape<number> = (value, field) => {
@@ -50,10 +50,12 @@ const projections = {
 };
 
 const sources = list(object(projections, atMostOne('source', Object.keys(projections))), (all, field) => {
-  const claim = claims();
+  const checkUnique = duplicateCheck();
   all.forEach((source, index) => {
     for (const kind of ['configMap', 'secret', 'downwardAPI'] as const) {
-      source[kind]?.items?.forEach((item, inner) => claim(item.path, field.at(index, kind, 'items', inner, 'path')));
+      source[kind]?.items?.forEach((item, inner) =>
+        checkUnique(item.path, field.at(index, kind, 'items', inner, 'path')),
+      );
     }
   });
 });
@@ -68,7 +70,7 @@ const kinds = {
   secret: object({ secretName: required(text), items, optional: flag, defaultMode: mode }),
   downwardAPI: object({ items: downwardItems, defaultMode: mode }),
   projected: object({ sources, defaultMode: mode }),
-  ...foreignVolumes,
+  ...externalVolumes,
 };
 
 export const volume = object(

@@ -1,12 +1,12 @@
 import type { Field } from './field';
-import { claimSpec } from './foreign-volumes';
+import { claimSpec } from './external-volumes';
 import { dnsLabel } from './formats';
 import { labelSelector, metadata, selects, templateMetadata } from './metadata';
 import { podSpec } from './pod-spec';
 import {
   anyMap,
   choice,
-  filled,
+  nonEmpty,
   flag,
   integer,
   isRecord,
@@ -16,7 +16,7 @@ import {
   type Decoded,
   type Shape,
 } from './shapes';
-import { list, object, required, type ObjectOf, type Rule } from './structures';
+import { list, object, prepared, required, type ObjectOf, type Rule } from './structures';
 
 export const typeFields = { apiVersion: text, kind: text, metadata: required(metadata) };
 
@@ -53,7 +53,7 @@ function checkLongRunning({ selector, template }: Selecting, field: Field): void
 const percent = textAs((value) =>
   /^\d+%$/.test(value) ? undefined : { message: 'is not a number or a percentage', fix: 'Write it as 1 or 25%.' },
 );
-const share = numberOr(count, filled(percent));
+const share = numberOr(count, nonEmpty(percent));
 const isZero = (amount?: number | string): boolean => parseInt(String(amount)) === 0;
 
 const checkUnavailable: Rule<{ maxUnavailable?: number | string }> = ({ maxUnavailable }, field) => {
@@ -136,7 +136,7 @@ const statefulSpec = object(
 );
 
 /** Its controller gives each pod a volume for each claim template, so the template's mounts may name those. */
-export const statefulSet = resource((value, field) => statefulSpec(withClaimedVolumes(value), field));
+export const statefulSet = resource(prepared(statefulSpec, withClaimedVolumes));
 
 function withClaimedVolumes(spec: unknown): unknown {
   if (!isRecord(spec) || !Array.isArray(spec.volumeClaimTemplates)) return spec;

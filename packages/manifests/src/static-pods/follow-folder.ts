@@ -1,13 +1,13 @@
 import { resolve } from 'node:path';
 import { messageOf, onAbort, type Cancel, type PluginHost, type PodFeed } from '@podwright/contracts';
-import { createLedger } from './ledger';
+import { FILE_SOURCE } from '@podwright/pod-model';
+import { createFileTracker } from './file-tracker';
 import { readFolder } from './read-folder';
 import { createReporter } from './reporter';
-import { SOURCE } from './static-pod';
 import { watchPath } from './watch-path';
 
 /** One save raises several events. */
-const GATHER_MS = 20;
+const DEBOUNCE_MS = 20;
 
 interface FollowOptions {
   path: string;
@@ -16,13 +16,15 @@ interface FollowOptions {
   host: PluginHost;
 }
 
-/** Resolves after the first look at the folder, and goes on until the agent stops. */
+/** Resolves after the first scan, and goes on until the agent stops. */
 export async function followFolder({ path, rescanMs, feed, host }: FollowOptions): Promise<void> {
   const { clock, log, signal } = host;
   const root = resolve(path);
-  const inherited = host.pods.list().flatMap(({ source, pod: { status, ...pod } }) => (source === SOURCE ? pod : []));
-  const ledger = createLedger({ nodeName: host.node.name, clock, log, inherited });
-  const report = createReporter(feed, host, inherited);
+  const restored = host.pods
+    .list()
+    .flatMap(({ source, pod: { status, ...pod } }) => (source === FILE_SOURCE ? pod : []));
+  const tracker = createFileTracker({ nodeName: host.node.name, clock, log, restored });
+  const report = createReporter(feed, host, restored);
   let lastFault: string | undefined;
   let timer: { at: number; cancel: Cancel } | undefined;
   let unwatch: Cancel | undefined;
@@ -43,13 +45,13 @@ export async function followFolder({ path, rescanMs, feed, host }: FollowOptions
     if (signal.aborted) return;
     // Watched anew each time, as the folder may be another by now; and before it is read, so that nothing is missed.
     const previous = unwatch;
-    unwatch = watchPath(root, () => scanIn(GATHER_MS));
+    unwatch = watchPath(root, () => scanIn(DEBOUNCE_MS));
     previous?.();
     try {
-      const account = await ledger.update(await readFolder(root));
-      await report(account);
+      const desired = await tracker.update(await readFolder(root));
+      await report(desired);
       lastFault = undefined;
-      scanIn(Math.min(account.againInMs, rescanMs));
+      scanIn(Math.min(desired.nextChangeInMs, rescanMs));
     } catch (error) {
       const fault = messageOf(error);
       if (fault !== lastFault)

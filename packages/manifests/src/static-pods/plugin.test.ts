@@ -2,7 +2,7 @@ import { mkdirSync, mkdtempSync, renameSync, rmSync, writeFileSync } from 'node:
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createAgent } from '@podwright/agent';
-import { createManualClock, memoryCheckpoints, memoryRuntime, memorySetup } from '@podwright/testing';
+import { createManualClock, memoryCheckpoints, memoryRuntime, memorySetup, testHost } from '@podwright/testing';
 import { expect, it, onTestFinished, vi } from 'vitest';
 import { podYaml } from '../read.test-kit';
 import { staticPods } from './plugin';
@@ -51,6 +51,21 @@ it('follows a folder that is made later, passes over leftovers, and sees the fol
   mkdirSync(folder);
   writeFileSync(join(folder, 'db.manifest'), podYaml('', '', 'db'));
   await runs('db-edge');
+});
+
+it('lists the pods that it would feed, without being started', async () => {
+  const { root } = machine();
+  writeFileSync(join(root, 'broken.yaml'), 'spec: [');
+  writeFileSync(join(root, 'web.yaml'), podYaml());
+  writeFileSync(join(root, 'web2.yaml'), podYaml('args: [second]'));
+  const host = testHost();
+  onTestFinished(() => host.stop());
+  const [source] = staticPods({ path: root }).sources;
+  const listed = await source.list(host, host.signal);
+  expect(listed.map(({ metadata }) => metadata.name)).toEqual(['web-node-1']);
+  const feed = { replace: vi.fn() };
+  await source.start(feed, host);
+  expect(feed.replace).toHaveBeenCalledWith(listed);
 });
 
 it('follows one file through atomic saves', async () => {

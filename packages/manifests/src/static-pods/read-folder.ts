@@ -44,9 +44,9 @@ export async function readFolder(root: string): Promise<Map<string, FolderFile>>
   return files;
 }
 
-export type Reading = { pods: Pod[] } | { fault: string };
+export type ParsedFile = { pods: Pod[] } | { fault: string };
 
-export async function readPods({ path, content }: FolderFile): Promise<Reading> {
+export async function readPods({ path, content }: FolderFile): Promise<ParsedFile> {
   if (typeof content === 'string') return { fault: content };
   const { parseFile } = await import('../parse-file');
   const contents = parseFile(path, content);

@@ -1,8 +1,6 @@
 import type { Pod, PodRef } from '@podwright/contracts';
-import { stableUid } from '@podwright/pod-model';
+import { FILE_SOURCE, SOURCE_ANNOTATION, stableUid } from '@podwright/pod-model';
 
-export const SOURCE = 'file';
-export const SOURCE_ANNOTATION = 'kubernetes.io/config.source';
 const SEEN_ANNOTATION = 'kubernetes.io/config.seen';
 /** Tells a restarted agent which pod to keep for a file that is broken. */
 const FILE_ANNOTATION = 'static-pod.podwright/file';
@@ -34,7 +32,7 @@ export function toStaticPod({ metadata, spec, ...rest }: Pod, { nodeName, file, 
       uid,
       annotations: {
         ...metadata.annotations,
-        [SOURCE_ANNOTATION]: SOURCE,
+        [SOURCE_ANNOTATION]: FILE_SOURCE,
         'kubernetes.io/config.hash': uid,
         [SEEN_ANNOTATION]: new Date(seenAt).toISOString(),
         [FILE_ANNOTATION]: file,

@@ -18,17 +18,7 @@ export function decodeText(bytes: Uint8Array): DecodedText {
       fix: 'Save it as UTF-8.',
     });
   }
-  return { text: text.includes('\r') ? withLineFeeds(text) : text, lossy: !encoding && !isUtf8(bytes) };
-}
-
-// In place on the bytes, because `replace` holds every match on the heap at once.
-function withLineFeeds(text: string): string {
-  const [CR, LF] = [13, 10];
-  const bytes = Buffer.from(text);
-  let length = 0;
-  for (let at = 0; at < bytes.length; at++) {
-    if (bytes[at] !== CR) bytes[length++] = bytes[at]!;
-    else if (bytes[at + 1] !== LF) bytes[length++] = LF;
-  }
-  return bytes.toString('utf8', 0, length);
+  // A slice at a time: the matches of a whole file of line ends would not fit in the heap.
+  const withLineFeeds = text.replace(/[^]{1,65536}\n?/g, (slice) => slice.split(/\r\n?/).join('\n'));
+  return { text: withLineFeeds, lossy: !encoding && !isUtf8(bytes) };
 }

@@ -20,7 +20,7 @@ const FIXES: Record<string, string> = {
 };
 
 /** What comes along when a manifest is pasted from a page or a chat. */
-const STRAYS: [pattern: RegExp, what: string, fix: string][] = [
+const PASTE_ARTIFACTS: [pattern: RegExp, what: string, fix: string][] = [
   [/^```/m, 'a Markdown fence', 'Remove it, and the one that closes it.'],
   [/^[- ]*(?:\w[\w./-]*:)?\u00a0/m, 'a no-break space', 'Replace it with a plain space.'],
   [/^[ \t]*\/\/ /m, 'a // comment', 'Remove it: JSON has no comments, and those of YAML begin with #.'],
@@ -36,7 +36,7 @@ export function explain(text: string, offset: number, code: string, message: str
     const at = tab ? lineStart + tab[0].length - 1 : offset;
     return new Unreadable('tab-indentation', 'a tab in the indentation', { offset: at, fix: 'Indent with spaces.' });
   }
-  for (const [pattern, what, fix] of STRAYS) {
+  for (const [pattern, what, fix] of PASTE_ARTIFACTS) {
     const at = text.search(pattern);
     // In YAML, one that is far from the fault may be within a block of text.
     const blamed = at === 0 || at === lineStart || (at !== -1 && /^\s*\{/.test(text));

@@ -1,13 +1,13 @@
 import { LineCounter } from 'yaml';
 import type { Path } from '../diagnostic';
 import { formatCount, formatMiB, limitExceeded, LIMITS } from '../limits';
-import type { Piece } from './split';
-import type { Placed } from './to-data';
+import type { DocumentText } from './split';
+import type { SourceNode } from './to-data';
 
 export type PositionOf = (offset: number) => { line: number; column: number };
 
 /** Gives lines of the file for offsets into one document. It refuses a document that is too large to parse. */
-export function positionsIn({ text, line: firstLine }: Piece): PositionOf {
+export function positionsIn({ text, line: firstLine }: DocumentText): PositionOf {
   if (Buffer.byteLength(text) > LIMITS.documentBytes) {
     throw limitExceeded(`the document is over the limit of ${formatMiB(LIMITS.documentBytes)}`);
   }
@@ -26,13 +26,13 @@ export function positionsIn({ text, line: firstLine }: Piece): PositionOf {
 }
 
 /** The part at `path`, or else the nearest one around it. */
-export function nearest(root: Placed, path: Path): Placed {
-  let placed = root;
+export function nearest(root: SourceNode, path: Path): SourceNode {
+  let sourceNode = root;
   for (const key of path) {
-    const { parts } = placed;
+    const { parts } = sourceNode;
     const part = Array.isArray(parts) ? parts[Number(key)] : parts?.get(String(key));
     if (!part) break;
-    placed = part;
+    sourceNode = part;
   }
-  return placed;
+  return sourceNode;
 }

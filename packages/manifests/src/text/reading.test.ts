@@ -160,3 +160,8 @@ describe('any input', () => {
     );
   });
 });
+
+it.each([65_534, 65_535, 65_536])('counts a CRLF after %i characters as one line end', async (length) => {
+  const { diagnostics } = await read(`${'#'.repeat(length)}\r\n- a\r\n`);
+  expect(diagnostics).toMatchObject([{ code: 'wrong-type', line: 2 }]);
+});

@@ -1,18 +1,18 @@
 /** The text of one document. */
-export interface Piece {
+export interface DocumentText {
   text: string;
   /** The line of the file that it begins on. */
   line: number;
 }
 
 /** Documents are cut apart before they are parsed, as kubectl does it, so a fault in one hides none in another. */
-export function* splitDocuments(text: string): Generator<Piece> {
+export function* splitDocuments(text: string): Generator<DocumentText> {
   let line = 1;
   let counted = 0;
   for (const [start, end] of jsonStream(text) ?? yamlStream(text)) {
     for (; counted < start; counted++) if (text[counted] === '\n') line++;
-    const piece = text.slice(start, end);
-    if (/\S/.test(piece)) yield { text: piece, line };
+    const document = text.slice(start, end);
+    if (/\S/.test(document)) yield { text: document, line };
   }
 }
 

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { setTimeout as delay } from 'node:timers/promises';
-import { rejectsWith, type Check } from './trial';
+import { rejectsWith, type Check } from './check-context';
 
 const KILLED = 137;
 /** Longer than a check may take, so that waiting it out fails. */

@@ -6,7 +6,7 @@ import { insideChecks } from './inside-checks';
 import { outputChecks } from './output-checks';
 import { sandboxChecks } from './sandbox-checks';
 import { streamChecks } from './stream-checks';
-import { createTrial, type Check } from './trial';
+import { createCheckContext, type Check } from './check-context';
 
 export type { ContractProgram, RuntimeFixture } from './fixture';
 
@@ -20,12 +20,12 @@ export interface ContractCheck {
 async function runCheck(check: Check, fixture: RuntimeFixture): Promise<void> {
   const ended = new AbortController();
   setMaxListeners(0, ended.signal);
-  const trial = await createTrial(fixture, ended.signal);
+  const context = await createCheckContext(fixture, ended.signal);
   try {
-    await withDeadline({ clock: systemClock, ms: 60_000, what: 'The check' }, () => check.run(trial));
+    await withDeadline({ clock: systemClock, ms: 60_000, what: 'The check' }, () => check.run(context));
   } finally {
     ended.abort();
-    await trial.cleanUp();
+    await context.cleanUp();
   }
 }
 

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { readFile, rename } from 'node:fs/promises';
 import type { RuntimeFixture } from './fixture';
-import { hasShell, rejectsWith, textOf, UNKNOWN_ID, type Check } from './trial';
+import { hasShell, rejectsWith, textOf, UNKNOWN_ID, type Check } from './check-context';
 
 const hasLogs = ({ runtime }: RuntimeFixture): boolean => 'logs' in runtime;
 const hasExec = ({ runtime }: RuntimeFixture): boolean => 'exec' in runtime;

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { isIP } from 'node:net';
-import { rejectsWith, UNKNOWN_ID, type Check } from './trial';
+import { rejectsWith, UNKNOWN_ID, type Check } from './check-context';
 
 export const sandboxChecks: Check[] = [
   {

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { PassThrough, Readable } from 'node:stream';
 import type { DirectStreams, ProxiedStreams } from '@podwright/contracts';
 import type { RuntimeFixture } from './fixture';
-import { hasShell, rejectsWith, UNKNOWN_ID, type Check } from './trial';
+import { hasShell, rejectsWith, UNKNOWN_ID, type Check } from './check-context';
 
 const isDirect = ({ runtime }: RuntimeFixture): boolean => runtime.streams?.kind === 'direct';
 

@@ -34,7 +34,7 @@ export const claimSpec = object({
   volumeAttributesClassName: text,
 });
 
-export const foreignVolumes = {
+export const externalVolumes = {
   persistentVolumeClaim: object({ claimName: needed, readOnly: flag }),
   ephemeral: object({
     volumeClaimTemplate: required(object({ metadata: templateMetadata, spec: required(claimSpec) })),

@@ -2,26 +2,26 @@ import { silentLog, type Pod } from '@podwright/contracts';
 import { createManualClock } from '@podwright/testing';
 import { expect, it } from 'vitest';
 import { podYaml } from '../read.test-kit';
-import { createLedger } from './ledger';
+import { createFileTracker } from './file-tracker';
 
 const WEB = podYaml('args: [serve]\nworkingDir: /srv/web');
 const EDITED = podYaml('args: [other]');
 
-function start(inherited: Pod[] = []) {
+function start(restored: Pod[] = []) {
   const clock = createManualClock();
   const warnings: string[] = [];
-  const ledger = createLedger({
+  const tracker = createFileTracker({
     nodeName: 'Edge',
     clock,
-    inherited,
+    restored,
     log: { ...silentLog, warn: (line) => warnings.push(line) },
   });
   /** The pods after the folder has held these files for this long. */
   async function holding(files: Record<string, string>, ms = 0) {
     const folder = new Map(Object.entries(files).map(([path, text]) => [path, { path, content: Buffer.from(text) }]));
-    await ledger.update(folder);
+    await tracker.update(folder);
     await clock.advance(ms);
-    return (await ledger.update(folder)).pods;
+    return (await tracker.update(folder)).pods;
   }
   return { holding, warnings };
 }
@@ -61,7 +61,7 @@ it('keeps the pod wherever a write of its file stalls', async () => {
   }
 });
 
-it('takes a file that lost its last lines at its word, in the end', async () => {
+it('accepts a file truncated between lines, after a longer wait', async () => {
   const { holding } = start();
   await holding({ web: WEB });
   expect((await holding({ web: podYaml() }, 20_000))[0]!.spec.containers[0]!.args).toBeUndefined();
@@ -78,8 +78,8 @@ it.each([podYaml('arg: [a]'), 'a: [', 'apiVersion: v1\nkind: Service\n', WEB.sli
 );
 
 it("keeps an earlier agent's pod whose file is broken, and not one whose file is gone", async () => {
-  const inherited = await start().holding({ web: WEB, db: podYaml('', '', 'db') });
-  expect(await start(inherited).holding({ web: 'a: [' }, 60_000)).toEqual([inherited[0]]);
+  const restored = await start().holding({ web: WEB, db: podYaml('', '', 'db') });
+  expect(await start(restored).holding({ web: 'a: [' }, 60_000)).toEqual([restored[0]]);
 });
 
 it('lets no second file take the name of a running pod', async () => {

@@ -22,11 +22,11 @@ export interface Check {
   name: string;
   /** Without it, every runtime owes this. */
   applies?(fixture: RuntimeFixture): unknown;
-  run(trial: Trial): Promise<void>;
+  run(context: CheckContext): Promise<void>;
 }
 
 /** One check's pod, and the steps that checks share. */
-export interface Trial {
+export interface CheckContext {
   fixture: RuntimeFixture;
   runtime: Runtime;
   /** Aborts when the check ends or has taken too long. */
@@ -60,14 +60,14 @@ export async function rejectsWith(code: ErrorCode, call: Promise<unknown>): Prom
   await assert.rejects(call, (error) => hasCode(error, code) || assert.fail(`Expected ${code}, got ${String(error)}`));
 }
 
-export async function createTrial(fixture: RuntimeFixture, signal: AbortSignal): Promise<Trial> {
+export async function createCheckContext(fixture: RuntimeFixture, signal: AbortSignal): Promise<CheckContext> {
   const { runtime, image = 'contract:1' } = fixture;
   const uid = randomUUID();
   const pod = { name: `contract-${uid.slice(0, 8)}`, namespace: 'contract', uid };
   const directory = await mkdtemp(join(tmpdir(), 'podwright-contract-'));
   let current: { id: string; config: SandboxConfig } | undefined;
 
-  const trial: Trial = {
+  const context: CheckContext = {
     fixture,
     runtime,
     signal,
@@ -94,9 +94,9 @@ export async function createTrial(fixture: RuntimeFixture, signal: AbortSignal):
       return current.id;
     },
     async create(what, fields = {}) {
-      if (!current) await trial.sandbox();
+      if (!current) await context.sandbox();
       const { name = 'app' } = fields;
-      const command = Array.isArray(what) ? what : trial.command(what);
+      const command = Array.isArray(what) ? what : context.command(what);
       const config: ContainerConfig = {
         sandbox: current!.config,
         name,
@@ -117,23 +117,23 @@ export async function createTrial(fixture: RuntimeFixture, signal: AbortSignal):
       return runtime.createContainer(current!.id, config, signal);
     },
     async start(what, fields) {
-      const id = await trial.create(what, fields);
+      const id = await context.create(what, fields);
       await runtime.startContainer(id, signal);
       return id;
     },
     async serve(onTerm = 0, fields = {}) {
-      const id = await trial.start({ onTerm, stdout: 'up\n' }, fields);
-      if (runtime.logs) await trial.until('its first line', async () => (await trial.logs(id))[0]);
+      const id = await context.start({ onTerm, stdout: 'up\n' }, fields);
+      if (runtime.logs) await context.until('its first line', async () => (await context.logs(id))[0]);
       else await delay(1000);
       return id;
     },
     observe: async () => (await runtime.list({ uid, signal }))[0],
     async instance(id) {
-      return (await trial.observe())?.instances.find((each) => each.id === id) ?? assert.fail(`${id} is not listed`);
+      return (await context.observe())?.instances.find((each) => each.id === id) ?? assert.fail(`${id} is not listed`);
     },
     exited: (id) =>
-      trial.until('the exit', async () => {
-        const instance = await trial.instance(id);
+      context.until('the exit', async () => {
+        const instance = await context.instance(id);
         return instance.state === 'exited' ? instance : undefined;
       }),
     async logs(id, options) {
@@ -157,5 +157,5 @@ export async function createTrial(fixture: RuntimeFixture, signal: AbortSignal):
       await rm(directory, { recursive: true, force: true });
     },
   };
-  return trial;
+  return context;
 }

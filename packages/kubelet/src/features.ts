@@ -2,6 +2,7 @@ import { nodeAdmission, osAdmission } from './features/admission';
 import { cluster } from './features/cluster';
 import { configuration } from './features/configuration';
 import { garbageCollection, logRotation } from './features/housekeeping';
+import { kernelSettings, machineReport, swapGuard } from './features/machine';
 import { podSetup } from './features/pod-setup';
 import { crashLoopBackOff, readinessPolicies } from './features/policies';
 import { checkpoints, rootDirLock, takeoverGuard } from './features/root-dir';
@@ -13,9 +14,12 @@ import { staticPods } from './features/static-pods';
 export const FEATURES = [
   configuration,
   rootDirLock,
+  swapGuard,
   runtime,
   takeoverGuard,
   checkpoints,
+  kernelSettings,
+  machineReport,
   osAdmission,
   nodeAdmission,
   podSetup,

@@ -23,14 +23,14 @@ export async function kubeletOptions(
   const configuration = await configurationOf(settings);
   const actsOn = [...namesOf(IDENTITY), `featureGates.${RESET_GATE}`, ...(extras.actsOn ?? [])];
   return {
-    node: await identify(configuration.values),
+    node: await identify(configuration.values, configuration.values.rootDir),
     plugins: await kubeletPlugins(configuration, { ...extras, actsOn }),
     log: extras.log,
     resetReadinessOnRestart: configuration.values.featureGates[RESET_GATE],
   };
 }
 
-async function identify({ hostnameOverride, nodeIp }: Values<typeof IDENTITY>): Promise<NodeIdentity> {
+async function identify({ hostnameOverride, nodeIp }: Values<typeof IDENTITY>, rootDir: string): Promise<NodeIdentity> {
   const name = (hostnameOverride || hostname()).trim().toLowerCase();
   if (!/^[a-z\d]([-.a-z\d]{0,251}[a-z\d])?$/.test(name)) {
     const fix = 'Give one of letters, digits, dashes and dots with --hostname-override.';
@@ -38,5 +38,7 @@ async function identify({ hostnameOverride, nodeIp }: Values<typeof IDENTITY>): 
   }
   // To the kubelet, the unspecified address means "find one".
   const given = nodeIp.filter((ip) => ip !== '0.0.0.0' && ip !== '::');
-  return { name, ips: given.length > 0 ? given : [await (await import('@podwright/node')).defaultNodeIp()] };
+  if (given.length > 0) return { name, ips: given };
+  const { defaultNodeIp } = await import('@podwright/node');
+  return { name, ips: [await defaultNodeIp({ nodeName: name, preferIpv6: nodeIp[0] === '::', rootDir })] };
 }

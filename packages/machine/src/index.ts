@@ -24,3 +24,4 @@ export {
   type FileSystemUsage,
   type PathKind,
 } from './tenant-paths';
+export { swapDevices } from './swap';

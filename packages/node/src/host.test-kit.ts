@@ -1,8 +1,7 @@
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
-import { silentLog } from '@podwright/contracts';
-import { createManualClock, memoryRuntime, memorySetup, pod } from '@podwright/testing';
+import { pod, testHost } from '@podwright/testing';
 import { onTestFinished, vi } from 'vitest';
 
 export function tempFolder() {
@@ -17,27 +16,17 @@ export function put(file, content = '') {
   return file;
 }
 
-/** As much of an agent as these plugins see. The test says which pods it has, and which are gone. */
-export function fakeHost() {
-  const clock = createManualClock();
-  const stopped = new AbortController();
-  onTestFinished(() => stopped.abort());
-  const { signal } = stopped;
-  const { runtime } = memoryRuntime({ clock });
-  const setup = memorySetup().podSetup;
-  const [warnings, views, gone] = [[], [], new Set()];
-  const host = {
-    node: { name: 'node-1', ips: [] },
-    log: { ...silentLog, warn: (message) => warnings.push(message) },
-    pods: { list: () => views, isGone: (uid) => gone.has(uid) },
-    clock,
-    signal,
-    runtime,
-    setup,
-  };
+/** A host with helpers for these plugins' tests. The test says which pods are gone. */
+export function startHost(options = {}) {
+  const host = testHost(options);
+  onTestFinished(host.stop);
+  const { clock, signal, runtime, setup } = host;
+  const [warnings, gone] = [[], new Set()];
+  host.log.warn = (message) => warnings.push(message);
+  host.pods.isGone = (uid) => gone.has(uid);
 
   /** Puts a pod on the runtime, named as its UID, with one instance for each attempt. */
-  async function place(uid, { running = true, attempts = [0] } = {}) {
+  async function place(uid, { running = true, attempts = [0], hash = undefined } = {}) {
     const made = pod({}, { name: uid, uid });
     await setup.prepare(made, signal);
     const sandbox = await setup.sandboxConfig(made, 0);
@@ -45,7 +34,8 @@ export function fakeHost() {
     await runtime.images.pull('app:1', { signal });
     for (const attempt of attempts) {
       const request = { pod: made, container: made.spec.containers[0], sandbox, podIps: [], attempt, signal };
-      const id = await runtime.createContainer(sandboxId, await setup.containerConfig(request), signal);
+      const config = await setup.containerConfig(request);
+      const id = await runtime.createContainer(sandboxId, { ...config, hash: hash ?? config.hash }, signal);
       await runtime.startContainer(id, signal);
       if (!running || attempt !== attempts.at(-1)) await runtime.stopContainer(id, { graceMs: 0, signal });
     }
@@ -60,5 +50,5 @@ export function fakeHost() {
     after.mockRestore();
   }
 
-  return { host, clock, runtime, setup, warnings, views, gone, place, round, stop: () => stopped.abort() };
+  return { host, clock, runtime, setup, warnings, gone, place, round, stop: host.stop };
 }

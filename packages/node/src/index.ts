@@ -1,9 +1,13 @@
-export { nodeAdmission, type NodeAdmissionOptions, type NodeTraits } from './admission/node-admission';
+export type { NodeTraits } from '@podwright/contracts';
+export { nodeAdmission, type NodeAdmissionOptions } from './admission/node-admission';
 export { osAdmission } from './admission/os-admission';
 export { fileCheckpoints } from './checkpoints/file-checkpoints';
 export { rootDirLock } from './guards/root-dir-lock';
+export { swapGuard } from './guards/swap-guard';
 export { takeoverGuard, type TakeoverGuardOptions } from './guards/takeover-guard';
 export { garbageCollection, type GarbageCollectionOptions } from './housekeeping/garbage-collection';
 export { logRotation, type LogRotationOptions } from './housekeeping/log-rotation';
+export { kernelSettings, type KernelSettingsOptions } from './machine/kernel-settings';
 export { readMachine, type Machine, type MachineOptions } from './machine/machine';
-export { defaultNodeIp } from './machine/node-ip';
+export { machineReport, type MachineReportOptions } from './machine/machine-report';
+export { defaultNodeIp, type NodeIpOptions } from './machine/node-ip';

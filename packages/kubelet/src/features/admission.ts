@@ -1,7 +1,6 @@
 import { feature } from '../feature';
 import { integer, mapOf, quantity, threshold } from '../settings/kinds';
 import { optional, setting } from '../settings/setting';
-import { cluster } from './cluster';
 
 /** What `kubelet.machine` is worked out from. */
 export const ALLOCATABLE = {
@@ -22,9 +21,6 @@ export const osAdmission = feature({
 export const nodeAdmission = feature({
   name: 'node-admission',
   settings: ALLOCATABLE,
-  async create(_, kubelet) {
-    const { nodeAdmission } = await import('@podwright/node');
-    const nodeTraits = (await kubelet.pluginOf(cluster))?.nodeTraits;
-    return nodeAdmission({ allocatable: kubelet.machine.allocatable, nodeTraits });
-  },
+  create: async (_, { machine }) =>
+    (await import('@podwright/node')).nodeAdmission({ allocatable: machine.allocatable }),
 });

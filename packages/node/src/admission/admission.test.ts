@@ -1,9 +1,10 @@
-import { container, pod, sidecar } from '@podwright/testing';
+import { CLUSTER_NODE } from '@podwright/contracts';
+import { container, pod, sidecar, testHost } from '@podwright/testing';
 import { describe, expect, it, vi } from 'vitest';
 import { nodeAdmission } from './node-admission';
 import { osAdmission } from './os-admission';
 
-const host = { node: { name: 'node-1' } };
+const host = testHost();
 const ask = (plugin, candidate, admitted = [], soFar = undefined) =>
   plugin.admit(soFar, { pod: candidate, admitted, host });
 const asking = (requests, name = 'app') => container(name, { resources: { requests } });
@@ -35,7 +36,29 @@ describe('admission by resources', () => {
     expect(await ask(plugin, wanting({ cpu: '501m', memory: '2Gi' }), [wanting({ cpu: 1.5 })])).toEqual({
       reason: 'OutOfcpu',
       message: "Node didn't have enough resource: cpu, requested: 501, used: 1500, capacity: 2000",
+      shortfall: { cpu: 1, memory: 2 ** 30 },
     });
+  });
+
+  it('gives no shortfall for a pod that room would not let in', async () => {
+    const bound = container('app', { ...asking({ cpu: 2 }), ports: [{ containerPort: 80, hostPort: 80 }] });
+    const rejection = await ask(plugin, pod({ containers: [bound] }), [pod({ containers: [bound] })]);
+    expect([rejection.reason, rejection.shortfall]).toEqual(['OutOfcpu', undefined]);
+  });
+
+  it('counts what plugins report at that moment, and extended resources on the Node', async () => {
+    const host = testHost();
+    const node = { metadata: {}, status: { allocatable: { cpu: '0', 'example.com/dongle': '1' } } };
+    host.provide(CLUSTER_NODE, { read: async () => node });
+    const second = async (name) =>
+      (await plugin.admit(undefined, { pod: wanting({ [name]: 1, cpu: 1 }), admitted: [wanting({ [name]: 1 })], host }))
+        ?.reason;
+    const capacity = { 'example.com/widget': 2 };
+    host.reportAs('widgets', { capacity });
+    expect(await second('example.com/widget')).toBeUndefined();
+    host.reportAs('widgets', { capacity, allocatable: { 'example.com/widget': 1 } });
+    expect(await second('example.com/widget')).toBe('OutOfexample.com/widget');
+    expect(await second('example.com/dongle')).toBe('OutOfexample.com/dongle');
   });
 
   it('counts pods', async () => {
@@ -129,9 +152,18 @@ describe('admission by placement', () => {
     expect((await ask(on(taints), pod({ tolerations })))?.reason).toBe(reason);
   });
 
-  it('lets a static pod past any taint', async () => {
-    const fromFile = pod({}, { annotations: { 'kubernetes.io/config.source': 'file' } });
-    expect(await ask(on([{ key: 'k', effect: 'NoExecute' }]), fromFile)).toBeUndefined();
+  it.each([
+    ['file', undefined],
+    ['api', 'TaintToleration'],
+  ])("lets a pod past the Node's taints by its source, not its annotation: %s", async (source, reason) => {
+    const host = testHost();
+    host.provide(CLUSTER_NODE, {
+      read: async () => ({ metadata: {}, spec: { taints: [{ key: 'k', effect: 'NoExecute' }] } }),
+    });
+    const annotated = pod({}, { annotations: { 'kubernetes.io/config.source': 'file' } });
+    expect((await nodeAdmission().admit(undefined, { pod: annotated, admitted: [], host, source }))?.reason).toBe(
+      reason,
+    );
   });
 
   it('reads the Node afresh before it rejects, and only then', async () => {

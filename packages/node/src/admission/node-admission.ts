@@ -1,14 +1,26 @@
-import type { Plugin, Pod, Quantity, Rejection } from '@podwright/contracts';
-import { amountOf } from '@podwright/pod-model';
-import { checkResources, demandOf, portsAreFree, type Demand } from './demand';
-import { selectsNode, toleratesTaints, type NodeTraits } from './placement';
-
-export type { NodeTraits };
+import {
+  CLUSTER_NODE,
+  type AdmissionContext,
+  type NodeTraits,
+  type Plugin,
+  type PluginHost,
+  type Quantity,
+  type Rejection,
+} from '@podwright/contracts';
+import { amountOf, containersOf, FILE_SOURCE } from '@podwright/pod-model';
+import { checkResources, demandOf, portsAreFree } from './demand';
+import { selectsNode, toleratesTaints } from './placement';
 
 export interface NodeAdmissionOptions {
-  /** With `pods` for their number. A resource that is left out is not counted. */
+  /**
+   * With `pods` for their number. The node's report outranks it, and the Node object adds extended resources. A
+   * resource that none of the three has is not counted.
+   */
   allocatable?: Record<string, Quantity>;
-  /** Asked again with `fresh` before a pod is rejected. Without it, selectors, affinity and taints are not checked. */
+  /**
+   * Asked again with `fresh` before a pod is rejected. Defaults to the cluster's Node. With neither, selectors,
+   * affinity and taints are not checked.
+   */
   nodeTraits?: (options?: { fresh?: boolean }) => NodeTraits | Promise<NodeTraits>;
 }
 
@@ -16,44 +28,66 @@ export interface NodeAdmissionOptions {
 const FIRST_RESOURCES = ['pods', 'cpu', 'memory', 'ephemeral-storage'];
 
 const failed = (reason: string, why: string): Rejection => ({ reason, message: `Predicate ${reason} failed: ${why}` });
+const isExtended = (resource: string): boolean => resource.includes('/');
 
 /** Rejects a pod that does not fit the node or does not belong on it, with the kubelet's reasons and messages. */
-export function nodeAdmission({ allocatable = {}, nodeTraits }: NodeAdmissionOptions = {}): Plugin {
-  const resources = [...new Set([...FIRST_RESOURCES, ...Object.keys(allocatable)])].filter(
-    (name) => name in allocatable,
-  );
-  const room = new Map(resources.map((name) => [name, amountOf({ requests: allocatable }, 'requests', name)]));
-
-  // Every admission adds up all the pods before it, so each one's quantities are parsed only once.
-  const demands = new WeakMap<Pod['spec'], Demand>();
-  function demand(pod: Pod): Demand {
-    let found = demands.get(pod.spec);
-    if (!found) demands.set(pod.spec, (found = demandOf(pod, resources)));
-    return found;
-  }
-
-  async function checkPlacement(pod: Pod, node: string, fresh: boolean): Promise<Rejection | undefined> {
-    if (!nodeTraits) return undefined;
-    const { labels, taints } = await nodeTraits({ fresh });
-    if (!selectsNode(pod, node, labels))
-      return failed('NodeAffinity', "node(s) didn't match Pod's node affinity/selector");
-    if (!toleratesTaints(pod, taints))
-      return failed('TaintToleration', "node(s) had taints that the pod didn't tolerate");
-    return undefined;
-  }
-
+export function nodeAdmission(options: NodeAdmissionOptions = {}): Plugin {
   return {
     name: 'node-admission',
-    async admit(soFar, { pod, admitted, host }) {
+    wants: [CLUSTER_NODE],
+    async admit(soFar, context) {
       if (soFar) return soFar;
-      const others = Array.from(admitted, demand);
-      const shortage = checkResources(demand(pod), others, room);
-      if (shortage) return shortage;
-      if (!portsAreFree(demand(pod), others)) {
-        return failed('NodePorts', "node(s) didn't have free ports for the requested pod ports");
-      }
-      // The scheduler may have seen a newer Node than this agent has.
-      return (await checkPlacement(pod, host.node.name, false)) && checkPlacement(pod, host.node.name, true);
+      const others = Array.from(context.admitted, demandOf);
+      const wanted = demandOf(context.pod);
+      const shortage = checkResources(wanted, others, await allocatableFor(context, options));
+      const conflict = portsAreFree(wanted, others)
+        ? // The scheduler may have seen a newer Node than this agent has.
+          (await checkPlacement(context, options, false)) && (await checkPlacement(context, options, true))
+        : failed('NodePorts', "node(s) didn't have free ports for the requested pod ports");
+      // Preemption must not make room for a pod that would be rejected all the same.
+      return shortage && conflict ? { reason: shortage.reason, message: shortage.message } : (shortage ?? conflict);
     },
   };
+}
+
+async function allocatableFor(
+  { pod, host }: AdmissionContext,
+  options: NodeAdmissionOptions,
+): Promise<Map<string, number>> {
+  const report = host.nodeReport.get();
+  const own = { ...options.allocatable, ...report.capacity, ...report.allocatable };
+  const asksForOther = containersOf(pod).some(({ container: { resources } }) =>
+    Object.keys({ ...resources?.limits, ...resources?.requests }).some((name) => isExtended(name) && !(name in own)),
+  );
+  const requests = { ...(asksForOther && (await extendedResourcesOfNode(host))), ...own };
+  const names = new Set([...FIRST_RESOURCES.filter((name) => name in requests), ...Object.keys(requests)]);
+  return new Map([...names].map((name) => [name, amountOf({ requests }, 'requests', name)]));
+}
+
+/** Those that someone has patched onto the Node, perhaps only a moment ago. */
+async function extendedResourcesOfNode(host: PluginHost): Promise<Record<string, Quantity>> {
+  const status = (await host.find(CLUSTER_NODE)?.read({ fresh: true }))?.status;
+  const all = Object.entries({ ...status?.capacity, ...status?.allocatable });
+  return Object.fromEntries(all.filter(([name]) => isExtended(name)));
+}
+
+async function checkPlacement(
+  { pod, host, source }: AdmissionContext,
+  { nodeTraits }: NodeAdmissionOptions,
+  fresh: boolean,
+): Promise<Rejection | undefined> {
+  const traits = await (nodeTraits ? nodeTraits({ fresh }) : traitsOfNode(host, fresh));
+  if (!traits) return undefined;
+  if (!selectsNode(pod, host.node.name, traits.labels)) {
+    return failed('NodeAffinity', "node(s) didn't match Pod's node affinity/selector");
+  }
+  if (source !== FILE_SOURCE && !toleratesTaints(pod, traits.taints)) {
+    return failed('TaintToleration', "node(s) had taints that the pod didn't tolerate");
+  }
+  return undefined;
+}
+
+async function traitsOfNode(host: PluginHost, fresh: boolean): Promise<NodeTraits | undefined> {
+  const node = await host.find(CLUSTER_NODE)?.read({ fresh });
+  return node && { labels: node.metadata.labels ?? {}, taints: node.spec?.taints ?? [] };
 }

@@ -1,10 +1,4 @@
-import type { NodeSelectorTerm, Pod } from '@podwright/contracts';
-
-/** What admission needs to know of the Node. */
-export interface NodeTraits {
-  labels: Record<string, string>;
-  taints: { key: string; value?: string; effect: string }[];
-}
+import type { NodeSelectorTerm, NodeTraits, Pod } from '@podwright/contracts';
 
 type Requirement = NonNullable<NodeSelectorTerm['matchExpressions']>[number];
 
@@ -13,15 +7,15 @@ export function selectsNode({ spec }: Pod, name: string, labels: Record<string, 
   const matches = ({ matchExpressions = [], matchFields = [] }: NodeSelectorTerm): boolean =>
     // An empty term selects no node.
     matchExpressions.length + matchFields.length > 0 &&
-    matchExpressions.every((requirement) => holds(requirement, labels)) &&
-    matchFields.every((requirement) => holds(requirement, { 'metadata.name': name }));
+    matchExpressions.every((requirement) => satisfies(requirement, labels)) &&
+    matchFields.every((requirement) => satisfies(requirement, { 'metadata.name': name }));
   return (
     Object.entries(spec.nodeSelector ?? {}).every(([key, value]) => labels[key] === value) &&
     (terms?.some(matches) ?? true)
   );
 }
 
-function holds({ key, operator, values = [] }: Requirement, labels: Record<string, string>): boolean {
+function satisfies({ key, operator, values = [] }: Requirement, labels: Record<string, string>): boolean {
   const value = Object.hasOwn(labels, key) ? labels[key] : undefined;
   const listed = value !== undefined && values.includes(value);
   switch (operator) {
@@ -44,9 +38,8 @@ function holds({ key, operator, values = [] }: Requirement, labels: Record<strin
 
 const integer = (text: string = ''): number => (/^[+-]?\d+$/.test(text) ? Number(text) : NaN);
 
-/** Only `NoExecute` taints count: the others are the scheduler's. A static pod tolerates all. */
-export function toleratesTaints({ metadata, spec }: Pod, taints: NodeTraits['taints']): boolean {
-  if (metadata.annotations?.['kubernetes.io/config.source'] === 'file') return true;
+/** Only `NoExecute` taints count: the others are the scheduler's. */
+export function toleratesTaints({ spec }: Pod, taints: NodeTraits['taints']): boolean {
   return taints
     .filter(({ effect }) => effect === 'NoExecute')
     .every((taint) =>

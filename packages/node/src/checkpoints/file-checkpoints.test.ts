@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { pod } from '@podwright/testing';
 import fc from 'fast-check';
 import { describe, expect, it, vi } from 'vitest';
-import { fakeHost, put, tempFolder } from '../host.test-kit';
+import { startHost, put, tempFolder } from '../host.test-kit';
 import { fileCheckpoints } from './file-checkpoints';
 import { decodeCheckpoint, encodeCheckpoint } from './format';
 
@@ -13,7 +13,7 @@ vi.mock('node:fs/promises', { spy: true });
 const checkpoint = (uid, sections = {}) => ({ source: 'api', pod: pod({}, { uid }), sections });
 
 async function open(directory = join(tempFolder(), 'checkpoints')) {
-  const node = fakeHost();
+  const node = startHost();
   const plugin = fileCheckpoints({ directory });
   await plugin.start(node.host);
   return { ...node, directory, store: plugin.checkpoints };
@@ -28,6 +28,18 @@ describe('the checkpoint store', () => {
     await store.remove('b');
     expect(await (await open(directory)).store.load()).toEqual([checkpoint('a', { n: 2 })]);
     expect([directory, join(directory, 'a.json')].map((path) => statSync(path).mode & 0o777)).toEqual([0o700, 0o600]);
+  });
+
+  it("keeps the node's state in a file that is no pod's, and sets a damaged one aside", async () => {
+    const { store, directory } = await open();
+    expect(await store.loadNodeState()).toEqual({});
+    await store.saveNodeState({ widgets: ['w0'] });
+    const next = await open(directory);
+    expect([await next.store.loadNodeState(), await next.store.load()]).toEqual([{ widgets: ['w0'] }, []]);
+    expect(readdirSync(directory)).toEqual(['node-state']);
+    put(join(directory, 'node-state'), '{"format":1,');
+    expect(await next.store.loadNodeState()).toEqual({});
+    expect(readdirSync(directory)).toEqual([expect.stringMatching(/^node-state\.set-aside-/)]);
   });
 
   it('opens a checkpoint of format 1', async () => {
@@ -68,7 +80,7 @@ describe('the checkpoint store', () => {
     mkdirSync(join(directory, '0.json'));
     const plugin = fileCheckpoints({ directory });
     expect(await plugin.checkpoints.load()).toEqual([checkpoint('a', { restarts: 1 })]);
-    const { host, warnings } = fakeHost();
+    const { host, warnings } = startHost();
     await plugin.start(host);
     expect(warnings).toEqual([expect.stringContaining('EISDIR')]);
     expect(readdirSync(directory)).not.toContain('a.json.tmp');
@@ -77,7 +89,7 @@ describe('the checkpoint store', () => {
   it('names the running pods that have no checkpoint', async () => {
     const directory = tempFolder();
     put(join(directory, 'a.json'), good);
-    const { host, clock, place, warnings } = fakeHost();
+    const { host, clock, place, warnings } = startHost();
     await Promise.all([place('a'), place('lost'), place('ended', { running: false })]);
     await clock.advance(1);
     const plugin = fileCheckpoints({ directory });

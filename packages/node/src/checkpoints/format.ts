@@ -10,13 +10,23 @@ export function fileNameOf(uid: string): string {
   return /^[a-z0-9][a-z0-9-]{0,127}$/.test(uid) ? `${uid}.json` : `_${sha256(JSON.stringify(uid))}.json`;
 }
 
-export function encodeCheckpoint(checkpoint: PodCheckpoint): string {
+/** Release 0.1 takes every `.json` file in the folder for a pod's, and would set this one aside. */
+export const NODE_STATE_FILE = 'node-state';
+
+/** What plugins keep about the node, by owner. */
+export type NodeSections = Record<string, unknown>;
+
+export function encodeCheckpoint(checkpoint: PodCheckpoint | NodeSections): string {
   const json = JSON.stringify(checkpoint);
   return `{"format":${FORMAT},"sha256":"${sha256(json)}","checkpoint":${json}}\n`;
 }
 
+export const decodeCheckpoint = (text: string): PodCheckpoint => decode(text, isCheckpoint);
+export const decodeNodeState = (text: string): NodeSections =>
+  decode(text, (value): value is NodeSections => value instanceof Object);
+
 /** Throws `unsupported` for a newer format, and `corrupt-data` for anything else that `encodeCheckpoint` did not write. */
-export function decodeCheckpoint(text: string): PodCheckpoint {
+function decode<T>(text: string, hasShape: (value: unknown) => value is T): T {
   let envelope: { format?: unknown; sha256?: unknown; checkpoint?: unknown };
   let json: string;
   try {
@@ -29,8 +39,7 @@ export function decodeCheckpoint(text: string): PodCheckpoint {
   if (typeof format === 'number' && format > FORMAT) {
     throw new PodwrightError('unsupported', `it has format ${format}, and this version reads format ${FORMAT}`);
   }
-  if (format !== FORMAT || !isCheckpoint(checkpoint))
-    throw new PodwrightError('corrupt-data', 'it is not a checkpoint');
+  if (format !== FORMAT || !hasShape(checkpoint)) throw new PodwrightError('corrupt-data', 'it is not a checkpoint');
   if (envelope.sha256 !== sha256(json)) throw new PodwrightError('corrupt-data', 'it does not match its checksum');
   return checkpoint;
 }

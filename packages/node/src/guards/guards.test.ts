@@ -3,10 +3,16 @@ import { once } from 'node:events';
 import { mkdirSync, readdirSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
+import { swapDevices } from '@podwright/machine';
+import { container, pod } from '@podwright/testing';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
-import { fakeHost, put, tempFolder } from '../host.test-kit';
+import { fileCheckpoints } from '../checkpoints/file-checkpoints';
+import { startHost, put, tempFolder } from '../host.test-kit';
 import { rootDirLock } from './root-dir-lock';
+import { swapGuard } from './swap-guard';
 import { takeoverGuard } from './takeover-guard';
+
+vi.mock('@podwright/machine', { spy: true });
 
 describe('the lock on the root folder', () => {
   function lock(rootDir) {
@@ -22,6 +28,15 @@ describe('the lock on the root folder', () => {
     await expect(lock(rootDir).start()).rejects.toThrow(`in use by another agent (process ${process.pid})`);
     await first.stop();
     await lock(rootDir).start();
+    expect(readdirSync(join(rootDir, 'podwright/lock'))).toHaveLength(1);
+  });
+
+  it('is taken in the guard phase, and kept through the start', async () => {
+    const rootDir = tempFolder();
+    const first = lock(rootDir);
+    await first.guard();
+    await expect(lock(rootDir).guard()).rejects.toMatchObject({ code: 'conflict' });
+    await first.start();
     expect(readdirSync(join(rootDir, 'podwright/lock'))).toHaveLength(1);
   });
 
@@ -61,7 +76,7 @@ describe('the lock on the root folder', () => {
 describe('the takeover guard', () => {
   it('names each running pod with what Podwright cannot look after', async () => {
     const rootDir = tempFolder();
-    const { host, place } = fakeHost();
+    const { host, place } = startHost();
     for (const uid of ['db', 'gpu', 'claim', 'plain']) await place(uid);
     await place('ended', { running: false });
     for (const path of [
@@ -90,11 +105,56 @@ describe('the takeover guard', () => {
     ]);
   });
 
+  /** A node that runs the pod `web`, with this file in its folder. The setup refuses `hostUsers` alone. */
+  async function nodeWith(spec, file = 'etc-hosts', placing = {}) {
+    const rootDir = tempFolder();
+    const web = pod(spec, { name: 'web', uid: 'web' });
+    const node = startHost({ sourcePods: [{ source: 'api', pod: web }] });
+    node.setup.refusals = ({ spec }) => ('hostUsers' in spec ? [{ path: ['spec', 'hostUsers'], message: 'no' }] : []);
+    await node.place('web', placing);
+    put(join(rootDir, 'pods/web', file));
+    const start = (options = {}) => takeoverGuard({ rootDir, ...options }).start(node.host);
+    return { ...node, rootDir, web, start };
+  }
+
+  it('refuses a pod that the setup would refuse, and only warns once it is in the checkpoint', async () => {
+    const { start, rootDir, web, warnings, runtime } = await nodeWith({ hostUsers: false });
+    await expect(start()).rejects.toThrow('\n  default/web: spec.hostUsers\n');
+    const { checkpoints } = fileCheckpoints({ directory: join(rootDir, 'podwright/checkpoints') });
+    await checkpoints.save({ source: 'api', pod: web, sections: {} });
+    const list = vi.spyOn(runtime, 'list');
+    await start();
+    expect([warnings, list.mock.calls]).toEqual([[expect.stringContaining('default/web: spec.hostUsers')], []]);
+  });
+
+  it.each([
+    ['csi/pv-1', { persistentVolumeClaim: {} }, [], true],
+    ['nfs/pv-1', { persistentVolumeClaim: {} }, [], false],
+    ['nfs/data', { nfs: {} }, [], true],
+    ['nfs/data', { nfs: {} }, ['nfs'], false],
+  ])('takes over the mount %s of %j, with the volume kinds %j: %s', async (folder, source, volumeKinds, passes) => {
+    const { start } = await nodeWith(
+      { volumes: [{ name: 'data', ...source }] },
+      `volumes/kubernetes.io~${folder}/file`,
+    );
+    expect(
+      await start({ volumeKinds }).then(
+        () => true,
+        (error) => error.code,
+      ),
+    ).toBe(passes || 'unsupported');
+  });
+
+  it('refuses the containers of a kubelet older than 1.31, but not one whose image has changed', async () => {
+    await expect((await nodeWith({}, undefined, { hash: 'old' })).start()).rejects.toThrow('older than 1.31');
+    await (await nodeWith({ containers: [container('app', { image: 'app:2' })] })).start();
+  });
+
   it.each(['', '{', 'null', '{"Data":{"PodDeviceEntries":null}}'])(
     'needs no runtime when the records read %j',
     async (text) => {
       const rootDir = tempFolder();
-      const { host, runtime } = fakeHost();
+      const { host, runtime } = startHost();
       const list = vi.spyOn(runtime, 'list');
       for (const file of ['device-plugins/kubelet_internal_checkpoint', 'dra_manager_state', 'pods/stray'])
         put(join(rootDir, file), text);
@@ -102,4 +162,10 @@ describe('the takeover guard', () => {
       expect(list).not.toHaveBeenCalled();
     },
   );
+});
+
+it('the swap guard names the swap that is on', async () => {
+  vi.mocked(swapDevices).mockResolvedValueOnce(['/swapfile']).mockResolvedValueOnce([]);
+  await expect(swapGuard().guard()).rejects.toThrow('Swap is on (/swapfile)');
+  await swapGuard().guard();
 });

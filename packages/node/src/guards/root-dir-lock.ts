@@ -9,26 +9,33 @@ const HOLDERS = 'podwright/lock';
 const KUBELET_SOCKET = 'pod-resources/kubelet.sock';
 
 /**
- * Refuses to start while another agent, or the kubelet, uses `rootDir`. List it first among the plugins.
+ * Refuses to start while another agent, or the kubelet, uses `rootDir`.
  *
  * Each agent listens on a socket of its own, and then looks for others that answer. The kernel closes a socket when its
  * process dies, so no lock is ever stale, and of two agents that start together at least one sees the other.
  */
 export function rootDirLock({ rootDir }: { rootDir: string }): Plugin {
   let release: (() => Promise<void>) | undefined;
+  async function lock(): Promise<void> {
+    release ??= await acquire(rootDir).catch((cause: unknown) => {
+      if (hasCode(cause, 'conflict')) throw cause;
+      throw new PodwrightError(
+        hasCode(cause, 'EACCES', 'EPERM') ? 'permission-denied' : 'operation-failed',
+        `Cannot use ${rootDir}: ${messageOf(cause)}. Name a folder that this user can write with --root-dir.`,
+        { cause },
+      );
+    });
+  }
   return {
     name: 'root-dir-lock',
-    async start() {
-      release = await acquire(rootDir).catch((cause: unknown) => {
-        if (hasCode(cause, 'conflict')) throw cause;
-        throw new PodwrightError(
-          hasCode(cause, 'EACCES', 'EPERM') ? 'permission-denied' : 'operation-failed',
-          `Cannot use ${rootDir}: ${messageOf(cause)}. Name a folder that this user can write with --root-dir.`,
-          { cause },
-        );
-      });
+    guard: lock,
+    // For a caller that runs no guards.
+    start: lock,
+    async stop() {
+      const unlock = release;
+      release = undefined;
+      await unlock?.();
     },
-    stop: () => release?.(),
   };
 }
 

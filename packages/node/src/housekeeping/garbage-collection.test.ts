@@ -1,11 +1,11 @@
 import { existsSync, mkdirSync, readdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it, vi } from 'vitest';
-import { fakeHost, put, tempFolder } from '../host.test-kit';
+import { startHost, put, tempFolder } from '../host.test-kit';
 import { garbageCollection } from './garbage-collection';
 
 function start() {
-  const node = fakeHost();
+  const node = startHost();
   const [podLogsDir, containerLogsDir] = [tempFolder(), tempFolder()];
   const plugin = garbageCollection({ podLogsDir, containerLogsDir, periodMs: 1000 });
   plugin.start(node.host);

@@ -2,7 +2,7 @@ import { rm } from 'node:fs/promises';
 import type { ObservedPod, Plugin, PluginHost } from '@podwright/contracts';
 import { describePod } from '@podwright/pod-model';
 import { listPods } from '../list-pods';
-import { attempt, repeat } from './chore';
+import { attempt, repeat } from './rounds';
 import { podLogFolders, removeDeadLinks, removeSupersededLogs } from './log-folders';
 
 export interface GarbageCollectionOptions {
@@ -31,17 +31,17 @@ export function garbageCollection({ periodMs = 60_000, ...folders }: GarbageColl
 }
 
 async function collect(host: PluginHost, { podLogsDir, containerLogsDir }: GarbageCollectionOptions): Promise<void> {
-  const held = new Map((await listPods(host)).map((observed) => [observed.pod.uid, observed]));
-  for (const [uid, observed] of held) {
+  const inRuntime = new Map((await listPods(host)).map((observed) => [observed.pod.uid, observed]));
+  for (const [uid, observed] of inRuntime) {
     if (!host.pods.isGone(uid) || observed.instances.some(({ state }) => state === 'running')) continue;
     await attempt(host, `Removing the containers of ${describePod(observed.pod)}`, async (signal) => {
       await removeFromRuntime(host, observed, signal);
-      held.delete(uid);
+      inRuntime.delete(uid);
     });
   }
 
   // Asked before each removal, because a static pod may come back under its UID at any time.
-  const isGarbage = (uid: string): boolean => !held.has(uid) && host.pods.isGone(uid);
+  const isGarbage = (uid: string): boolean => !inRuntime.has(uid) && host.pods.isGone(uid);
   for (const uid of await host.setup.list()) {
     if (isGarbage(uid))
       await attempt(host, `Removing the folder of pod ${uid}`, (signal) => host.setup.remove(uid, signal));
@@ -52,10 +52,10 @@ async function collect(host: PluginHost, { podLogsDir, containerLogsDir }: Garba
     await attempt(host, `Removing logs from ${folder}`, () =>
       isGarbage(uid)
         ? rm(folder, { recursive: true, force: true })
-        : removeSupersededLogs(folder, held.get(uid)?.instances ?? []),
+        : removeSupersededLogs(folder, inRuntime.get(uid)?.instances ?? []),
     );
   }
-  const instanceIds = new Set([...held.values()].flatMap(({ instances }) => instances.map(({ id }) => id)));
+  const instanceIds = new Set([...inRuntime.values()].flatMap(({ instances }) => instances.map(({ id }) => id)));
   if (containerLogsDir) await removeDeadLinks(containerLogsDir, podLogsDir, instanceIds);
 }
 

@@ -2,12 +2,12 @@ import { existsSync } from 'node:fs';
 import { readlink, rm } from 'node:fs/promises';
 import { dirname, join, resolve, sep } from 'node:path';
 import type { Instance } from '@podwright/contracts';
-import { namesIn } from '../optional-files';
+import { namesIn, uidOfLogFolder } from '@podwright/machine';
 
 /** The folders named `<namespace>_<name>_<uid>`. Anything else in there is someone else's. */
 export async function podLogFolders(podLogsDir: string): Promise<{ uid: string; folder: string }[]> {
   return (await namesIn(podLogsDir)).flatMap((name) => {
-    const uid = /^[^_]+_[^_]+_(.+)$/.exec(name)?.[1];
+    const uid = uidOfLogFolder(name);
     return uid ? [{ uid, folder: join(podLogsDir, name) }] : [];
   });
 }

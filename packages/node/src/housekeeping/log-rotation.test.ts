@@ -1,19 +1,20 @@
 import { readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
+import { pod } from '@podwright/testing';
 import { expect, it, vi } from 'vitest';
-import { fakeHost, put, tempFolder } from '../host.test-kit';
+import { startHost, put, tempFolder } from '../host.test-kit';
 import { logRotation } from './log-rotation';
 
 function start() {
-  const node = fakeHost();
+  const node = startHost();
   const folder = tempFolder();
   const file = put(join(folder, '0.log'));
   const runtime = Object.assign(node.runtime, {
     list: vi.fn(async () => [{ instances: [{ id: 'c1', logFile: file }] }]),
     reopenLog: vi.fn(async () => void put(file)),
   });
-  node.views.push({ pod: { status: { containerStatuses: [{ containerID: 'cri://c1', state: { running: {} } }] } } });
+  node.host.putPod(pod(), { status: { containerStatuses: [{ containerID: 'cri://c1', state: { running: {} } }] } });
   logRotation({ maxBytes: 5, maxFiles: 3 }).start(node.host);
   const read = (name) => String((name.endsWith('.gz') ? gunzipSync : Buffer.from)(readFileSync(join(folder, name))));
   const files = () => Object.fromEntries(readdirSync(folder).map((name) => [name, read(name)]));
@@ -47,9 +48,9 @@ it('has a missing file reopened', async () => {
 });
 
 it('leaves the log of an instance that has exited', async () => {
-  const { file, files, check, views } = start();
+  const { file, files, check, host } = start();
   await check();
-  views[0].pod.status.containerStatuses[0].state = { terminated: {} };
+  host.putPod(pod(), { status: { containerStatuses: [{ containerID: 'cri://c1', state: { terminated: {} } }] } });
   put(file, 'last words');
   await check();
   expect(files()).toEqual({ '0.log': 'last words' });

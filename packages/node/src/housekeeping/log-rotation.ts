@@ -1,7 +1,7 @@
 import { PodwrightError, type Plugin, type PluginHost } from '@podwright/contracts';
 import { containerStatusesOf, instanceIdOf } from '@podwright/pod-model';
 import { listPods } from '../list-pods';
-import { attempt, repeat } from './chore';
+import { attempt, repeat } from './rounds';
 import { rotateIfFull } from './rotate';
 
 export interface LogRotationOptions {

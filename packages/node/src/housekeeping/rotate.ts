@@ -2,7 +2,7 @@ import { createReadStream, createWriteStream, existsSync } from 'node:fs';
 import { rename, rm, stat } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
-import { ifMissing, namesIn } from '../optional-files';
+import { ignoreMissing, namesIn } from '@podwright/machine';
 
 export interface Rotation {
   file: string;
@@ -16,7 +16,7 @@ export interface Rotation {
 
 /** Rotates a log that has reached its size, to the kubelet's names: `0.log.20300101-120000`, then the same with `.gz`. */
 export async function rotateIfFull({ file, maxBytes, maxFiles, now, reopen }: Rotation): Promise<void> {
-  const size = (await stat(file).catch(ifMissing))?.size;
+  const size = (await stat(file).catch(ignoreMissing))?.size;
   // An agent died between the rename and the reopening, or someone removed the file.
   if (size === undefined) return reopen();
   if (size < maxBytes) return;
@@ -32,11 +32,11 @@ export async function rotateIfFull({ file, maxBytes, maxFiles, now, reopen }: Ro
     if (!existsSync(file)) await rename(rotated, file);
     throw error;
   }
-  await tidyOlder(file, rotated, maxFiles - 2);
+  await pruneAndCompress(file, rotated, maxFiles - 2);
 }
 
 /** The newest rotated file stays plain, for a reader that is still in it. */
-async function tidyOlder(file: string, newest: string, keep: number): Promise<void> {
+async function pruneAndCompress(file: string, newest: string, keep: number): Promise<void> {
   const siblings = (await namesIn(dirname(file)))
     .filter((name) => name.startsWith(`${basename(file)}.`))
     .map((name) => join(dirname(file), name))

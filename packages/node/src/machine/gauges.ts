@@ -2,7 +2,8 @@ import type { StatsFs } from 'node:fs';
 import { statfs } from 'node:fs/promises';
 import { freemem, totalmem } from 'node:os';
 import { dirname, resolve } from 'node:path';
-import { ifMissing, textOrEmpty } from '../optional-files';
+import { hasCode } from '@podwright/contracts';
+import { textOrEmpty } from './read-text';
 
 export interface Gauge {
   available: number;
@@ -29,5 +30,8 @@ export async function readGauges(rootDir: string): Promise<Gauges> {
 
 /** The folder need not exist yet: it will be made on the file system of its nearest parent. */
 async function fileSystemOf(folder: string): Promise<StatsFs> {
-  return (await statfs(folder).catch(ifMissing)) ?? fileSystemOf(dirname(folder));
+  return statfs(folder).catch((error: unknown) => {
+    if (!hasCode(error, 'ENOENT', 'ENOTDIR')) throw error;
+    return fileSystemOf(dirname(folder));
+  });
 }

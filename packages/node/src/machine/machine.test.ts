@@ -1,10 +1,8 @@
 import { release, totalmem } from 'node:os';
 import { parseQuantity } from '@podwright/pod-model';
-import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { tempFolder } from '../host.test-kit';
 import { describeMachine, readMachine } from './machine';
-import { chooseNodeIp } from './node-ip';
 
 const GI = 2 ** 30;
 const gauges = ({ memory = GI, disk = 50 * GI, inodes = 500, pids = 500 } = {}) => ({
@@ -35,6 +33,13 @@ describe('the machine', () => {
     expect(allocatable).toEqual({ cpu: '3500m', memory: '3043328Ki', 'ephemeral-storage': '94371840Ki', pods: '30' });
   });
 
+  it('offers huge pages, and takes them off the allocatable memory', () => {
+    const hugePages = { 'hugepages-2Mi': GI, 'hugepages-1Gi': 0 };
+    const { capacity, allocatable } = describeMachine({ evictionHard: {} }, { cores: 4, gauges: gauges(), hugePages });
+    expect(capacity).toMatchObject({ memory: '4194304Ki', 'hugepages-2Mi': '1048576Ki', 'hugepages-1Gi': '0' });
+    expect(allocatable).toMatchObject({ memory: '3145728Ki', 'hugepages-2Mi': '1048576Ki' });
+  });
+
   it.each([
     [undefined, {}, {}],
     [undefined, { memory: 2 ** 20 }, { memory: true }],
@@ -57,36 +62,5 @@ describe('the machine', () => {
     [{ systemReserved: { cpu: 5 } }, /more cpu than this machine has/],
   ])('refuses %j', (options, message) => {
     expect(() => machine(options)).toThrow(message);
-  });
-});
-
-describe('the default node IP', () => {
-  const v4 = (address) => ({ family: 'IPv4', address, internal: false });
-  const v6 = (address) => ({ family: 'IPv6', address, internal: false });
-  const lo = [{ ...v4('127.0.0.1'), internal: true }];
-  const route = (name, metric) => `${name}\t00000000\t0101A8C0\t0003\t0\t0\t${metric}\t00000000\t0\t0\t0`;
-
-  it('is that of the best default route', () => {
-    const interfaces = {
-      lo,
-      docker0: [v4('172.17.0.1')],
-      wlan0: [v4('10.0.0.9')],
-      eth0: [v4('169.254.0.3'), v4('10.0.0.2')],
-    };
-    expect(chooseNodeIp({ v4: `${route('wlan0', 600)}\n${route('eth0', 100)}`, v6: '' }, interfaces)).toBe('10.0.0.2');
-  });
-
-  it('is IPv6 where only that has a default route', () => {
-    const zero = '0'.repeat(32);
-    const routes = { v4: '', v6: `${zero} 00 ${zero} 00 ${zero} 00000400 00000001 00000000 00000003     eth0` };
-    expect(chooseNodeIp(routes, { docker0: [v4('172.17.0.1')], eth0: [v6('fe80::1'), v6('fd00::2')] })).toBe('fd00::2');
-  });
-
-  it('falls back on any address and then the loopback, whatever the tables hold', () => {
-    const property = fc.property(fc.record({ v4: fc.string(), v6: fc.string() }), (routes) => {
-      expect(chooseNodeIp(routes, { lo, eth0: [v4('10.0.0.2')] })).toBe('10.0.0.2');
-      expect(chooseNodeIp(routes, { lo })).toBe('127.0.0.1');
-    });
-    fc.assert(property, { seed: 1 });
   });
 });

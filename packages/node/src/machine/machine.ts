@@ -1,8 +1,10 @@
 import { availableParallelism, cpus } from 'node:os';
-import { messageOf, PodwrightError, type Quantity } from '@podwright/contracts';
+import { messageOf, PodwrightError, type NodeInfo, type Quantity } from '@podwright/contracts';
+import { namesIn } from '@podwright/machine';
 import { parseQuantity } from '@podwright/pod-model';
 import { readGauges, type Gauges } from './gauges';
-import { readNodeInfo, type NodeInfo } from './node-info';
+import { readNodeInfo } from './node-info';
+import { textOrEmpty } from './read-text';
 
 /** But for `rootDir`, these are the KubeletConfiguration's fields of the same names, with its defaults. */
 export interface MachineOptions {
@@ -11,7 +13,7 @@ export interface MachineOptions {
   maxPods?: number;
   systemReserved?: Record<string, Quantity>;
   kubeReserved?: Record<string, Quantity>;
-  /** By signal, a quantity or a percentage. Below it the node reports pressure. Nothing is evicted. */
+  /** By signal, a quantity or a percentage. Below it the node reports pressure. */
   evictionHard?: Record<string, Quantity>;
 }
 
@@ -24,19 +26,38 @@ export interface Machine {
   pressure: () => Promise<{ memory: boolean; disk: boolean; pid: boolean }>;
 }
 
+const HUGE_PAGE_POOLS = '/sys/kernel/mm/hugepages';
 const DEFAULT_THRESHOLDS = { 'memory.available': '100Mi', 'nodefs.available': '10%', 'nodefs.inodesFree': '5%' };
 
 /** Rejects with `invalid-config` for a setting that is not a quantity, or that reserves more than there is. */
 export async function readMachine(options: MachineOptions): Promise<Machine> {
   const measure = (): Promise<Gauges> => readGauges(options.rootDir);
-  const [gauges, nodeInfo] = await Promise.all([measure(), readNodeInfo()]);
+  const [gauges, nodeInfo, hugePages] = await Promise.all([measure(), readNodeInfo(), readHugePages()]);
   const cores = cpus().length || availableParallelism();
-  return { ...describeMachine(options, { cores, gauges, measure }), nodeInfo };
+  return { ...describeMachine(options, { cores, gauges, hugePages, measure }), nodeInfo };
+}
+
+/** The bytes that are set aside in pages of each size, by resource: `hugepages-2Mi`. */
+async function readHugePages(): Promise<Record<string, number>> {
+  const pools: Record<string, number> = {};
+  for (const pool of await namesIn(HUGE_PAGE_POOLS).catch(() => [])) {
+    const kib = Number(/\d+/.exec(pool));
+    const size = kib % 2 ** 20 === 0 ? `${kib / 2 ** 20}Gi` : kib % 1024 === 0 ? `${kib / 1024}Mi` : `${kib}Ki`;
+    pools[`hugepages-${size}`] = kib * 1024 * Number(await textOrEmpty(`${HUGE_PAGE_POOLS}/${pool}/nr_hugepages`));
+  }
+  return pools;
+}
+
+interface Measurements {
+  cores: number;
+  gauges: Gauges;
+  hugePages?: Record<string, number>;
+  measure: () => Promise<Gauges>;
 }
 
 export function describeMachine(
   options: Omit<MachineOptions, 'rootDir'>,
-  { cores, gauges, measure }: { cores: number; gauges: Gauges; measure: () => Promise<Gauges> },
+  { cores, gauges, hugePages = {}, measure }: Measurements,
 ): Omit<Machine, 'nodeInfo'> {
   const evictionHard: Record<string, Quantity> = options.evictionHard ?? DEFAULT_THRESHOLDS;
   const signals = Object.keys(gauges) as (keyof Gauges)[];
@@ -56,13 +77,22 @@ export function describeMachine(
   const pods = String(options.maxPods ?? 110);
   const memory = gauges['memory.available'].total;
   const disk = gauges['nodefs.available'].total;
+  const pools = Object.fromEntries(Object.entries(hugePages).map(([name, bytes]) => [name, formatBytes(bytes)]));
+  const inHugePages = Object.values(hugePages).reduce((sum, bytes) => sum + bytes, 0);
   return {
-    capacity: { cpu: String(cores), memory: formatBytes(memory), 'ephemeral-storage': formatBytes(disk), pods },
+    capacity: {
+      cpu: String(cores),
+      memory: formatBytes(memory),
+      'ephemeral-storage': formatBytes(disk),
+      pods,
+      ...pools,
+    },
     allocatable: {
       cpu: formatMillicores(left('cpu', cores * 1000)),
-      memory: formatBytes(left('memory', memory, floors.get('memory.available'))),
+      memory: formatBytes(Math.max(0, left('memory', memory, floors.get('memory.available')) - inHugePages)),
       'ephemeral-storage': formatBytes(left('ephemeral-storage', disk, floors.get('nodefs.available'))),
       pods,
+      ...pools,
     },
     async pressure() {
       const now = await measure();
@@ -96,5 +126,5 @@ function setting(field: string, quantity: Quantity, scale: number = 0): number {
   }
 }
 
-const formatBytes = (bytes: number): string => (bytes % 1024 ? String(bytes) : `${bytes / 1024}Ki`);
+const formatBytes = (bytes: number): string => (bytes % 1024 || !bytes ? String(bytes) : `${bytes / 1024}Ki`);
 const formatMillicores = (amount: number): string => (amount % 1000 ? `${amount}m` : String(amount / 1000));

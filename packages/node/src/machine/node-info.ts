@@ -1,17 +1,6 @@
 import { release, type } from 'node:os';
-import { textOrEmpty } from '../optional-files';
-
-/** The machine's part of a Node's `status.nodeInfo`. What cannot be read is empty. */
-export interface NodeInfo {
-  machineID: string;
-  systemUUID: string;
-  bootID: string;
-  kernelVersion: string;
-  osImage: string;
-  /** As Go names them: `linux`, `amd64`. */
-  operatingSystem: string;
-  architecture: string;
-}
+import type { NodeInfo } from '@podwright/contracts';
+import { textOrEmpty } from './read-text';
 
 const GO_NAMES: Record<string, string> = { x64: 'amd64', ia32: '386', ppc64: 'ppc64le', win32: 'windows' };
 

@@ -4,12 +4,25 @@ import { readFileSync } from 'node:fs';
 import { expect, it, onTestFinished } from 'vitest';
 import { parse } from 'yaml';
 import { bundle, scratchFolder } from '../../tests/standalone.test-kit';
-import { api, eventually, NODE, NODE_IP, Pod, PODS, ready, restarts, status, uniqueName, watchPods } from '../kit';
+import {
+  api,
+  eventually,
+  kubectl,
+  NODE,
+  NODE_IP,
+  Pod,
+  PODS,
+  ready,
+  restarts,
+  status,
+  uniqueName,
+  watchPods,
+} from '../kit';
 
 const folder = scratchFolder();
 const EXAMPLE = 'examples/worker-runtime';
 
-it('joins the cluster as a node, with probes, restarts and deletion that it never wrote', async () => {
+it('joins the cluster as a node, with probes, restarts, logs and deletion that it never wrote', async () => {
   await bundle({ node: `${EXAMPLE}/node.ts` }, folder);
   // With no Node left by an earlier file, the example registers its own. The next file's agent does the same.
   const forgetNode = () => api('DELETE', `/api/v1/nodes/${NODE}`).catch(() => {});
@@ -38,6 +51,7 @@ it('joins the cluster as a node, with probes, restarts and deletion that it neve
   const { spec } = parse(readFileSync(`${EXAMPLE}/pod.yaml`, 'utf8'));
   await api('POST', PODS, { metadata: { name: pod.name }, spec: { ...spec, nodeName: NODE } });
   await pod.until('it is Ready', ready);
+  expect(await kubectl('logs', pod.name)).toContain('Serving on port 8099');
 
   expect((await fetch(`http://${NODE_IP}:8099/break`)).status).toBe(500);
   await pod.until('it is restarted, and Ready again', (each) => restarts(each, 'web') === 1 && ready(each));
@@ -45,6 +59,8 @@ it('joins the cluster as a node, with probes, restarts and deletion that it neve
     exitCode: 0,
     message: expect.stringContaining('liveness probe'),
   });
+
+  expect(await kubectl('logs', '--previous', pod.name)).toContain('Serving on port 8099');
 
   await pod.delete();
   await pod.gone();

@@ -6,4 +6,5 @@ export { fieldIs, pathIn } from './paths';
 export { createReconciler, type Reconciler, type ReconcilerOptions } from './reconciler';
 export { withoutManagedFields, type ApiObject, type Reflector, type ReflectorOptions } from './reflector';
 export { createScope, type Scope } from './scope';
+export { fromV1Pod, toV1Pod } from './v1-pod';
 export type { Wire } from './wire';

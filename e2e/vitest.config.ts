@@ -1,7 +1,7 @@
 import { defineConfig } from 'vitest/config';
 import { alias } from '../vitest.config.ts';
 
-const FIRST_LAB_ONLY = ['e2e/**/cri*', 'e2e/{cgroups,examples,prober}/**'];
+const FIRST_LAB_ONLY = ['e2e/**/cri*', 'e2e/{cgroups,prober}/**', 'e2e/examples/worker-runtime*'];
 /** What these are about lies above the runtime, so a short run is content with one backend. */
 const ABOVE_THE_RUNTIME = [
   'e2e/conformance/{departures,policies,service}.test.ts',

@@ -1,12 +1,12 @@
 import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
-import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
+import { afterAll, beforeAll, describe, expect, it, onTestFinished, vi } from 'vitest';
 import { manifest, sh, workspace } from './command.test-kit';
 
 // Outside the repository, where no node_modules can make up for what the bundle lacks.
@@ -76,4 +76,66 @@ describe('the bundled command', () => {
       said: expect.stringContaining('  -t, --timeout DURATION             wait'),
     });
   });
+});
+
+describe('the process', () => {
+  const cli = join(built, 'cli.js');
+  const run = promisify(execFile);
+  const alone = (folder) => [
+    '--runtime=process',
+    `--root-dir=${folder}/root`,
+    '--enable-server=false',
+    '--node-ip=127.0.0.1',
+  ];
+
+  it('is the agent through a link named kubelet, with a version that kubeadm can read', async () => {
+    const link = join(workspace().folder, 'kubelet');
+    symlinkSync(cli, link);
+    expect((await run(process.execPath, [link, '--version'])).stdout).toMatch(/^Kubernetes v1\.\d+\.\d+\+podwright\n$/);
+    await expect(run(process.execPath, [link, '--max-pods=many'])).rejects.toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining('must be a whole number'),
+    });
+  });
+
+  it.each([
+    [() => ['--version'], 0, 'podwright'],
+    [(_, pods) => ['validate', pods], 0, '1 valid pod'],
+    [(folder, pods) => ['run', '--runtime=process', `--root-dir=${folder}`, pods], 0, 'job'],
+    [(folder) => ['agent', ...alone(folder), `--plugin=${folder}/quit.mjs`], 0, 'Stopping'],
+    [(folder) => ['agent', ...alone(folder), '--config=k.yaml'], 2, 'working folder'],
+  ])('needs its working folder only for a relative path (%#)', async (argvOf, code, text) => {
+    const { folder, file } = workspace();
+    file('quit.mjs', `export default { name: 'quit', start: () => void process.kill(process.pid) };`);
+    const argv = [process.execPath, cli, ...argvOf(folder, file('pod.yaml', job('job')))];
+    const script = 'mkdir gone && cd gone && rmdir ../gone && exec "$@" 2>&1';
+    const env = { PATH: process.env.PATH, PODWRIGHT_SOCKET_DIR: `${folder}/sockets` };
+    const result = await run('sh', ['-c', script, 'sh', ...argv], { cwd: folder, env }).catch((error) => error);
+    expect([result.code ?? 0, result.stdout]).toEqual([code, expect.stringContaining(text)]);
+  });
+
+  // `script` gives the agent a terminal, and stops reading it when its own output is full.
+  it.each(['pipe', 'terminal'])(
+    'keeps running, and stops at a signal, when the %s of its log is not read',
+    async (kind) => {
+      const { folder, file } = workspace();
+      const plugin = file(
+        'loud.mjs',
+        `import { writeFileSync } from 'node:fs';
+      export default { name: 'loud', start({ log }) {
+        for (let count = 0; count < 2000; count++) log.info('x'.repeat(1000));
+        setImmediate(() => writeFileSync('${folder}/pid', String(process.pid)));
+        process.on('exit', (code) => writeFileSync('${folder}/exit', String(code)));
+      } };`,
+      );
+      const command = ['exec', process.execPath, cli, 'agent', ...alone(folder), `--plugin=${plugin}`].join(' ');
+      const argv = kind === 'pipe' ? ['sh', '-c', command] : ['script', '-qc', command, '/dev/null'];
+      const child = spawn(argv[0], argv.slice(1), { env: { PATH: process.env.PATH, PODWRIGHT_SOCKET_DIR: folder } });
+      onTestFinished(() => void child.kill('SIGKILL'));
+      const written = (name) =>
+        vi.waitUntil(() => existsSync(`${folder}/${name}`) && readFileSync(`${folder}/${name}`, 'utf8'), 20_000);
+      process.kill(Number(await written('pid')));
+      expect(await written('exit')).toBe('0');
+    },
+  );
 });

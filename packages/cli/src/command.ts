@@ -4,9 +4,12 @@ import { hasCode, messageOf, systemClock } from '@podwright/contracts';
 import { heapFlags } from './agent/heap';
 import { EXIT, type Context } from './context';
 import { createScreen, toned } from './output/screen';
+import { nonBlocking } from './output/stdio';
 import { createProgram } from './program';
 
 const STOP_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
+/** How long an agent that has stopped waits for its log's reader. Other commands' output is their result, so they wait on. */
+const AGENT_FLUSH_MS = 2000;
 
 /** Runs any subcommand but `probe`, and resolves to its exit code. */
 export async function runCommand(argv: string[], context: Context): Promise<number> {
@@ -28,11 +31,11 @@ export async function runAndExit(argv: string[]): Promise<never> {
   // With nobody left to read, a command that only prints has nothing more to do.
   let onClosedOutput = (): void => process.exit(EXIT.ok);
   process.stdout.once('error', () => onClosedOutput());
-  const err = createScreen(process.stderr);
+  const err = createScreen(nonBlocking(process.stderr));
   // A promise that a plugin forgot is no reason to stop looking after pods.
   process.on('unhandledRejection', (reason) => err.print([`error: unhandled rejection: ${messageOf(reason)}`]));
   const exitCode = await runCommand(argv, {
-    out: createScreen(process.stdout),
+    out: createScreen(nonBlocking(process.stdout)),
     err,
     env: process.env,
     clock: systemClock,
@@ -43,6 +46,7 @@ export async function runAndExit(argv: string[]): Promise<never> {
   });
   onClosedOutput = () => process.exit(exitCode);
   for (const signal of STOP_SIGNALS) process.removeAllListeners(signal);
+  if (argv[0] === 'agent') systemClock.after(AGENT_FLUSH_MS, () => process.exit(exitCode));
   await Promise.all([process.stdout, process.stderr].map((stream) => new Promise((done) => stream.write('', done))));
   process.exit(exitCode);
 }

@@ -1,10 +1,10 @@
+import { kinds } from '@podwright/kubelet';
 import { Argument, Command, Option } from 'commander';
 import { version } from '../package.json';
 import type { ExplainFlags } from './ask/explain';
 import type { GetFlags } from './ask/get';
 import type { LogsFlags } from './ask/logs';
 import { completionScript, SHELLS, type Shell } from './completion';
-import { integer, path } from './config/kinds';
 import type { Context } from './context';
 import { agentFlagsOf, agentOptions } from './flags/agent-flags';
 import { askOptions, containerOption, logsOptions } from './flags/ask-flags';
@@ -49,8 +49,8 @@ export function createProgram(context: Context, exit: (code: number) => void): C
 
   command('run', [
     outputOption(),
-    typed('--root-dir <folder>', "where to make the run's own folder (default: among the temporary files)", path),
-    typed('-v, --v <level>', 'how much to say; 4 and up adds detail', integer(0)),
+    typed('--root-dir <folder>', "where to make the run's own folder (default: among the temporary files)", kinds.path),
+    typed('-v, --v <level>', 'how much to say; 4 and up adds detail', kinds.integer(0)),
     ...runtimeOptions('what runs the containers; by default Docker if it answers, then CRI'),
     ...policyOptions(),
   ])

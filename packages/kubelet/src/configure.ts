@@ -1,6 +1,6 @@
 import type { Feature } from './feature';
 import { FEATURES } from './features';
-import { GATES, GENERAL, IDENTITY, LOGGING } from './settings/general';
+import { GATES, GENERAL, AGENT, LOGGING } from './settings/general';
 import { OTHER_FLAGS } from './settings/other-flags';
 import { resolveSettings, type Configuration, type Flags } from './settings/resolve';
 import type { Fields, SettingsTable } from './settings/setting';
@@ -8,9 +8,9 @@ import type { Fields, SettingsTable } from './settings/setting';
 type TablesOf<Features> = Features extends readonly [{ settings?: infer Table }, ...infer Rest]
   ? Table & TablesOf<Rest>
   : unknown;
-type AllSettings = typeof GENERAL & typeof GATES & typeof IDENTITY & typeof LOGGING & TablesOf<typeof FEATURES>;
+type AllSettings = typeof GENERAL & typeof GATES & typeof AGENT & typeof LOGGING & TablesOf<typeof FEATURES>;
 
-const tables = [GENERAL, IDENTITY, ...FEATURES.map(({ settings }: Feature) => settings), GATES, LOGGING];
+const tables = [GENERAL, AGENT, ...FEATURES.map(({ settings }: Feature) => settings), GATES, LOGGING];
 export const SETTINGS = Object.assign({}, ...tables) as AllSettings;
 
 /** The fields of a KubeletConfiguration, as a file holds them, and in camel case the flags that have no field. */

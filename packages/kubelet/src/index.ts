@@ -7,7 +7,7 @@ export {
   type KubeletSettings,
 } from './configure';
 export { KUBELET_SETTINGS, type SettingsReader } from './features/configuration';
-export { kubeletOptions, type KubeletOptions } from './kubelet-options';
+export { kubeletOptions, kubeletVersion, type KubeletOptions } from './kubelet-options';
 export { kubeletPlugins, type KubeletExtras } from './kubelet-plugins';
 export * as kinds from './settings/kinds';
 export type { Kind } from './settings/kinds';

@@ -2,7 +2,7 @@ import { hostname } from 'node:os';
 import { PodwrightError, type Log, type NodeIdentity, type Plugin } from '@podwright/contracts';
 import type { KubeletConfiguration, KubeletSettings } from './configure';
 import { configurationOf, kubeletPlugins, type KubeletExtras } from './kubelet-plugins';
-import { IDENTITY } from './settings/general';
+import { AGENT } from './settings/general';
 import { namesOf, type Values } from './settings/setting';
 
 /** It fits `createAgent`. */
@@ -11,6 +11,7 @@ export interface KubeletOptions {
   node: NodeIdentity;
   log?: Log;
   resetReadinessOnRestart?: boolean;
+  maxParallelImagePulls?: number;
 }
 
 const RESET_GATE = 'ChangeContainerStatusOnKubeletRestart';
@@ -21,16 +22,21 @@ export async function kubeletOptions(
   extras: KubeletExtras = {},
 ): Promise<KubeletOptions> {
   const configuration = await configurationOf(settings);
-  const actsOn = [...namesOf(IDENTITY), `featureGates.${RESET_GATE}`, ...(extras.actsOn ?? [])];
+  const { values } = configuration;
+  const actsOn = [...namesOf(AGENT), `featureGates.${RESET_GATE}`, ...(extras.actsOn ?? [])];
   return {
-    node: await identify(configuration.values, configuration.values.rootDir),
+    node: await identify(values, values.rootDir),
     plugins: await kubeletPlugins(configuration, { ...extras, actsOn }),
     log: extras.log,
-    resetReadinessOnRestart: configuration.values.featureGates[RESET_GATE],
+    resetReadinessOnRestart: values.featureGates[RESET_GATE],
+    maxParallelImagePulls: values.serializeImagePulls ? 1 : values.maxParallelImagePulls,
   };
 }
 
-async function identify({ hostnameOverride, nodeIp }: Values<typeof IDENTITY>, rootDir: string): Promise<NodeIdentity> {
+/** The version of the kubelet that the node says it is. */
+export const kubeletVersion = async (): Promise<string> => (await import('@podwright/cluster')).KUBELET_VERSION;
+
+async function identify({ hostnameOverride, nodeIp }: Values<typeof AGENT>, rootDir: string): Promise<NodeIdentity> {
   const name = (hostnameOverride || hostname()).trim().toLowerCase();
   if (!/^[a-z\d]([-.a-z\d]{0,251}[a-z\d])?$/.test(name)) {
     const fix = 'Give one of letters, digits, dashes and dots with --hostname-override.';

@@ -57,6 +57,58 @@ describe('podwright agent', () => {
     });
   });
 
+  it("stops at a signal while a plugin's start hangs", async () => {
+    const space = workspace();
+    const plugin = space.file(
+      'p.mjs',
+      `export default { name: 'p', start: ({ log }) => new Promise(() => log.info('Hanging')) };`,
+    );
+    const agent = space.start(...alone(space), `--plugin=${plugin}`);
+    await agent.says('Hanging');
+    agent.interrupt('SIGTERM');
+    expect(await agent.exited).toBe(0);
+    expect(agent.err()).not.toContain('Started');
+  });
+
+  it("exits at a second signal while a plugin's stop hangs", async () => {
+    const space = workspace();
+    const plugin = space.file('p.mjs', `export default { name: 'p', stop: () => new Promise(() => {}) };`);
+    const agent = space.start(...alone(space), `--plugin=${plugin}`);
+    await agent.says('Started');
+    const repeating = setInterval(agent.interrupt, 50);
+    expect(await agent.exited.finally(() => clearInterval(repeating))).toBe(1);
+  });
+
+  it("shows a plugin's faults in the default log, and lets it read a setting", async () => {
+    const space = workspace();
+    const pods = space.file('pods/web.yaml', manifest('web', { containers: [sh('app', 'exec sleep 600')] }));
+    const plugin = space.file(
+      'p.mjs',
+      `const settings = { name: 'kubelet-settings' };
+      export default ({ word }) => ({
+        name: 'p',
+        needs: [settings],
+        actsOn: ['--cpu-manager-policy'],
+        mutate() {},
+        start: (host) => host.log.info(word + host.use(settings).get('--cpu-manager-policy')),
+        readiness() { throw new Error('broken policy'); },
+      });`,
+    );
+    const flags = [
+      `--plugin=${plugin}`,
+      `--plugin-options=${plugin}={"word":"policy:"}`,
+      '--cpu-manager-policy=static',
+    ];
+    const agent = space.start(...alone(space), `--pod-manifest-path=${pods}`, ...flags);
+    for (const text of ['mutate', 'policy:static', 'broken policy']) await agent.says(text);
+    expect(
+      agent
+        .err()
+        .match(/^\S+ (WARN|ERROR) .*/gm)
+        .filter((line) => !/mutate|broken policy/.test(line)),
+    ).toEqual([]);
+  });
+
   it('takes the flags that its systemd unit gives it', async () => {
     const unit = readFileSync(new URL('../../../../tools/systemd/podwright.service', import.meta.url), 'utf8');
     const space = workspace();

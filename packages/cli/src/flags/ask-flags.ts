@@ -1,5 +1,5 @@
+import { kinds } from '@podwright/kubelet';
 import { Option } from 'commander';
-import { duration, integer } from '../config/kinds';
 import { outputOption, typed } from './option';
 
 export function askOptions(): Option[] {
@@ -18,8 +18,8 @@ export function logsOptions(): Option[] {
     containerOption("which container (default: the pod's first)"),
     new Option('-f, --follow', 'go on until the container exits'),
     new Option('-p, --previous', 'the log of the instance before the last restart'),
-    typed('--tail <lines>', 'begin this many lines from the end', integer(-1)),
-    typed('--since <duration>', 'begin this long ago', duration),
+    typed('--tail <lines>', 'begin this many lines from the end', kinds.integer(-1)),
+    typed('--since <duration>', 'begin this long ago', kinds.duration),
     new Option('--timestamps', 'begin each line with its time'),
   ];
 }

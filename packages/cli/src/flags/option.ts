@@ -1,5 +1,5 @@
+import type { Kind } from '@podwright/kubelet';
 import { InvalidArgumentError, Option } from 'commander';
-import type { Kind } from '../config/kinds';
 
 /** An option whose value is of a kind that the configuration file knows too. */
 export function typed<T>(flags: string, description: string, kind: Kind<T, unknown>): Option {

@@ -1,6 +1,5 @@
-import { RUNTIMES, type RuntimeName } from '@podwright/kubelet';
+import { kinds, RUNTIMES, type RuntimeName } from '@podwright/kubelet';
 import { Option } from 'commander';
-import { duration } from '../config/kinds';
 import { choice, typed } from './option';
 
 export { RUNTIMES, type RuntimeName };
@@ -45,11 +44,11 @@ export function runtimeOptions(description: string): Option[] {
 
 export function policyOptions(): Option[] {
   return [
-    typed('--min-probe-period <duration>', 'the shortest period that a pod may ask for', duration).default(
+    typed('--min-probe-period <duration>', 'the shortest period that a pod may ask for', kinds.duration).default(
       100,
       '100ms',
     ),
-    typed('--min-restart-backoff <duration>', 'the shortest back-off that a pod may ask for', duration).default(
+    typed('--min-restart-backoff <duration>', 'the shortest back-off that a pod may ask for', kinds.duration).default(
       1000,
       '1s',
     ),

@@ -23,12 +23,26 @@ export function drawFields(fields: LogFields): Line {
   });
 }
 
-/** A node agent's log: one line for each entry, with the time. */
+const MAX_BACKLOG = 4 * 2 ** 20;
+
+/** A node agent's log: one line for each entry, with the time. If its reader stops, entries are dropped and counted. */
 export function agentLog(screen: Screen, options: { verbosity: number; format: string; clock: Clock }): Log {
-  return createLog(options.verbosity >= DEBUG_VERBOSITY ? 'debug' : 'info', (level, message, fields) => {
+  let dropped = 0;
+
+  function write(level: Level, message: string, fields: LogFields): void {
     const time = new Date(options.clock.now()).toISOString();
     if (options.format === 'json') return screen.printJson({ ...fields, time, level, message });
     const label = toned(LEVEL_TONES[level], level.toUpperCase().padEnd(5));
     screen.print([toned('dim', time), ' ', label, ' ', message, ...drawFields(fields)]);
+  }
+
+  function reportDropped(): void {
+    write('warn', 'Dropped log entries while nothing read them', { count: dropped });
+    dropped = 0;
+  }
+
+  return createLog(options.verbosity >= DEBUG_VERBOSITY ? 'debug' : 'info', (level, message, fields) => {
+    if (dropped === 0 && screen.backlog < MAX_BACKLOG) write(level, message, fields);
+    else if (dropped++ === 0) void screen.drained().then(reportDropped);
   });
 }

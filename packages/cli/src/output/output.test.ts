@@ -1,11 +1,12 @@
+import { PassThrough } from 'node:stream';
 import { createManualClock } from '@podwright/testing';
 import fc from 'fast-check';
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, vi } from 'vitest';
 import { capture } from '../command.test-kit';
 import { agentLog } from './agent-log';
 import { drawTable, formatAge, widthOf, wrap } from './layout';
 import { linesOf, MAX_LINE_CHARACTERS, withoutColors } from './log-lines';
-import { safeJson, textOf, toned } from './screen';
+import { createScreen, safeJson, textOf, toned } from './screen';
 
 const SEEDED = { seed: 1, numRuns: 200 };
 const HOSTILE = '\x1b]0;title\x07\x1b[2J\r\x9b1A\u202e';
@@ -134,6 +135,21 @@ describe("the agent's log", () => {
   it('has one line for an entry, and detail only from -v 4', () => {
     expect(logged({})).toBe('2030-01-01T00:00:00.000Z WARN  Slow\\nINFO forged pod=web why="no answer"\n');
     expect(logged({ verbosity: 4 })).toContain('DEBUG Detail');
+  });
+
+  it('holds a bounded backlog for a reader that has stopped, and then says how much it dropped', async () => {
+    const pipe = new PassThrough();
+    const log = agentLog(createScreen(pipe), { clock: createManualClock(), verbosity: 0, format: 'json' });
+    for (let count = 0; count < 100; count++) log.info('x'.repeat(100_000));
+    expect(pipe.writableLength).toBeLessThan(4.2 * 2 ** 20);
+    let text = '';
+    pipe.on('data', (bytes) => (text += bytes));
+    await vi.waitUntil(() => text.includes('Dropped'), 20_000);
+    const entries = text
+      .trim()
+      .split('\n')
+      .map((line) => JSON.parse(line));
+    expect(entries.pop().count + entries.length).toBe(100);
   });
 
   it('can be JSON', () => {

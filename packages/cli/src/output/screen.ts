@@ -16,6 +16,8 @@ export interface Screen {
   /** Infinite in a pipe, unless `COLUMNS` says otherwise. */
   readonly columns: number;
   readonly rows: number;
+  /** How much has been written that the reader has not taken yet. */
+  readonly backlog: number;
   render(line: Line): string;
   print(...lines: Line[]): void;
   printJson(value: unknown, indent?: number): void;
@@ -61,6 +63,9 @@ export function createScreen(output: Output, env: NodeJS.ProcessEnv = process.en
     },
     get rows() {
       return output.rows || Infinity;
+    },
+    get backlog() {
+      return output.writableLength;
     },
     render,
     write,

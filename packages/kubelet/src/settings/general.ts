@@ -18,7 +18,7 @@ export const GATES = {
 };
 
 /** These are options of the agent itself, so `kubeletOptions` acts on them. */
-export const IDENTITY = {
+export const AGENT = {
   hostnameOverride: optional(text, {
     flag: 'hostname-override',
     flagOnly: true,
@@ -29,6 +29,8 @@ export const IDENTITY = {
     flagOnly: true,
     help: "the Node's addresses (default: that of the default route)",
   }),
+  maxParallelImagePulls: optional(integer(1)),
+  serializeImagePulls: optional(boolean, { flag: 'serialize-image-pulls' }),
 };
 
 /** Whoever makes the log acts on these. */

@@ -44,7 +44,12 @@ function textual<T, Written = string>(
 const itemsOf = (text: string): string[] => text.split(',').flatMap((item) => item.trim() || []);
 
 export const text = textual('text', 'text', (value) => value);
-export const path = textual('path', 'a path', (value, folder) => value && resolve(folder, value));
+export const path = {
+  ...textual('path', 'a path', (value, folder) => value && resolve(folder, value)),
+  get expected(): string {
+    return attempt(() => process.cwd()) ? 'a path' : 'an absolute path, since the working folder is gone';
+  },
+};
 export const address = textual('ip', 'an IP address', (value) => (isIP(value) ? value : undefined));
 export const duration = textual('duration', 'a duration, such as 500ms or 1m30s', parseDuration);
 

@@ -15,6 +15,10 @@ export interface ContainerFacts {
   waiting?: { reason?: string; message?: string };
   /** What it was admitted with, if the pod has asked for something else since. */
   allocated?: ResourceRequirements;
+  /** What its running instance has, while a resize has yet to reach it. */
+  actuated?: ResourceRequirements;
+  /** It is an init container that has completed before, under a policy by which the API server takes that as final. */
+  hasCompleted?: boolean;
 }
 
 /** All that a pod's status is derived from. */
@@ -32,7 +36,16 @@ export interface PodFacts {
   initialized: number;
   containers: ContainerFacts[];
   /** Why the pod fails, whatever its exit codes. */
-  failure?: Rejection & { rejected?: boolean };
+  failure?: Rejection & { rejected?: boolean; disruptionTarget?: boolean };
+  /** What it is waiting for, while it has been neither admitted nor rejected. */
+  awaitingAdmission?: string;
+  /** Without this, containers that have `allocated` make a resize that is infeasible. */
+  resize?: {
+    /** Why the node has not granted what the pod asks for. */
+    pending?: { reason: 'Deferred' | 'Infeasible'; message: string };
+    /** What was granted is not all in force yet. */
+    inProgress?: { error?: string };
+  };
 }
 
 /** The status manager, as pod workers see it. */

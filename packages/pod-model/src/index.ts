@@ -1,3 +1,4 @@
+export { sortPodIps } from './addresses';
 export { closestName } from './closest-name';
 export {
   containersOf,

@@ -14,7 +14,7 @@ export function shouldRestart(
   if (role === 'ephemeral') return false;
   if (role === 'sidecar') return true;
   if (cause?.kind === 'spec-changed') return true;
-  // A container that was stopped for being sick has failed, however politely it left.
+  // A container that was stopped for a failed probe or hook has failed, even if it exits 0.
   const failed = exitCode !== 0 || (cause !== undefined && FAILURES.has(cause.kind));
   if (role === 'init' && !failed) return false;
   const rule = container.restartPolicyRules?.find(

@@ -1,10 +1,13 @@
 import type { Pod, PodCondition, PodFacts, PodPhase, PodStatus, ReadinessVerdict } from '@podwright/contracts';
 import { formatTimestamp } from '@podwright/pod-model';
-import { isInitialized } from './phase';
 
 const YES: ReadinessVerdict = { ready: true };
+const yes = (reason?: string, message?: string): ReadinessVerdict => ({ ready: true, reason, message });
 const no = (reason?: string, message?: string): ReadinessVerdict => ({ ready: false, reason, message });
 const listOf = (items: { name: string }[]): string => `[${items.map(({ name }) => name).join(' ')}]`;
+
+export const isInitialized = ({ pod, initialized }: PodFacts): boolean =>
+  initialized >= (pod.spec.initContainers?.length ?? 0);
 
 export function containersVerdict(containers: { name: string; ready: boolean }[]): ReadinessVerdict {
   const unready = containers.filter(({ ready }) => !ready);
@@ -21,6 +24,19 @@ function gatesVerdict({ spec, status }: Pod): ReadinessVerdict {
   return faults.length === 0 ? YES : no('ReadinessGatesNotReady', faults.join(', '));
 }
 
+function resizeVerdicts({ resize, containers }: PodFacts): Record<string, ReadinessVerdict> {
+  if (!resize) {
+    const kept = containers.filter(({ allocated }) => allocated);
+    const message = `this node cannot resize a pod in place; containers that keep their resources: ${listOf(kept)}`;
+    return kept.length > 0 ? { PodResizePending: yes('Infeasible', message) } : {};
+  }
+  const { pending, inProgress } = resize;
+  return {
+    ...(pending && { PodResizePending: yes(pending.reason, pending.message) }),
+    ...(inProgress && { PodResizeInProgress: yes(inProgress.error && 'Error', inProgress.error) }),
+  };
+}
+
 interface Verdicts {
   phase: PodPhase;
   containers: ReadinessVerdict;
@@ -28,14 +44,13 @@ interface Verdicts {
 }
 
 export function conditionsOf(facts: PodFacts, { phase, containers, policy }: Verdicts): PodCondition[] {
-  const { pod, sandbox } = facts;
+  const { pod, sandbox, failure } = facts;
   const incomplete = listOf(pod.spec.initContainers?.slice(facts.initialized) ?? []);
   const initialized = isInitialized(facts)
-    ? { ready: true, reason: phase === 'Succeeded' ? 'PodCompleted' : undefined }
+    ? yes(phase === 'Succeeded' ? 'PodCompleted' : undefined)
     : no('ContainersNotInitialized', `containers with incomplete status: ${incomplete}`);
   const ended = phase === 'Succeeded' ? no('PodCompleted') : phase === 'Failed' ? no('PodFailed') : YES;
   const firstNo = (...verdicts: ReadinessVerdict[]): ReadinessVerdict => verdicts.find(({ ready }) => !ready) ?? YES;
-  const resized = facts.containers.filter(({ allocated }) => allocated);
 
   const verdicts: Record<string, ReadinessVerdict> = {
     PodReadyToStartContainers: { ready: sandbox?.state === 'ready' },
@@ -43,10 +58,10 @@ export function conditionsOf(facts: PodFacts, { phase, containers, policy }: Ver
     Ready: firstNo(ended, policy, initialized, gatesVerdict(pod)),
     ContainersReady: firstNo(ended, policy.withdrawn ? policy : containers),
     PodScheduled: YES,
+    ...resizeVerdicts(facts),
   };
-  if (resized.length > 0) {
-    const message = `this node cannot resize a pod in place; containers that keep their resources: ${listOf(resized)}`;
-    verdicts.PodResizePending = { ready: true, reason: 'Infeasible', message };
+  if (failure?.disruptionTarget && phase === 'Failed') {
+    verdicts.DisruptionTarget = yes('TerminationByKubelet', failure.message);
   }
   return Object.entries(verdicts).map(([type, { ready, reason, message }]) => ({
     type,
@@ -57,7 +72,7 @@ export function conditionsOf(facts: PodFacts, { phase, containers, policy }: Ver
   }));
 }
 
-/** A condition keeps its time while its status holds. Of two earlier accounts that agree, the later knows more. */
+/** A condition keeps its time while its status holds. If two earlier statuses agree with it, the later time is used. */
 export function withTransitionTime(condition: PodCondition, earlier: PodStatus[], now: number): PodCondition {
   const times = earlier
     .flatMap(({ conditions = [] }) => conditions)

@@ -13,11 +13,11 @@ export const isOver = ({ stage }: PodFacts): boolean => stage === 'stopped' || s
 
 export function containerStatus(subject: PodContainer, facts: PodFacts): ContainerStatus {
   const { container, role } = subject;
-  const own = facts.containers.find(({ name }) => name === container.name) ?? { name: container.name };
+  const own = shownOf(facts.containers.find(({ name }) => name === container.name) ?? { name: container.name });
   const { current } = own;
   const { state, lastState } = statesOf(subject, own, facts);
   const started = Boolean(state.running && own.started);
-  const resources = own.allocated ?? container.resources ?? {};
+  const allocated = own.allocated ?? container.resources ?? {};
   return {
     name: container.name,
     state,
@@ -28,14 +28,24 @@ export function containerStatus(subject: PodContainer, facts: PodFacts): Contain
     image: current?.image ?? container.image ?? '',
     imageID: current?.imageId ?? '',
     containerID: current && containerId(current, facts),
-    // The API server takes a resize only from a node that reports these, and only then can the pod be told no.
-    ...(current && { resources, allocatedResources: resources.requests }),
+    // The API server accepts a resize only for a node that reports these.
+    ...(current && { resources: own.actuated ?? allocated, allocatedResources: allocated.requests }),
   };
+}
+
+/**
+ * The API server refuses any status in which a completed init container is not terminated, and a sink may skip
+ * versions. So when one runs again in a new sandbox, it shows its newest exit throughout.
+ */
+function shownOf(own: ContainerFacts): ContainerFacts {
+  if (!own.hasCompleted) return own;
+  const [current, previous] = [own.current, own.previous].filter((instance) => instance?.exit);
+  return { ...own, current, previous, waiting: undefined };
 }
 
 function statesOf(
   { role, path }: PodContainer,
-  { current, previous, waiting }: ContainerFacts,
+  { current, previous, waiting, hasCompleted }: ContainerFacts,
   facts: PodFacts,
 ): Pick<ContainerStatus, 'state' | 'lastState'> {
   const inits = facts.pod.spec.initContainers?.length ?? 0;
@@ -47,7 +57,7 @@ function statesOf(
   }
   if (current?.exit && (!waiting || isOver(facts))) return { state: terminated(current, facts), lastState };
   // It ran, or the next would not have, but it was collected before this agent saw it.
-  if (!current && role === 'init' && position < facts.initialized) {
+  if (!current && role === 'init' && (hasCompleted || position < facts.initialized)) {
     return { state: { terminated: { exitCode: 0, reason: 'Completed' } }, lastState };
   }
   const wasDue = position < facts.initialized || (position === inits && facts.initialized === inits);

@@ -13,7 +13,7 @@ import {
 const PUBLISH_DEADLINE_MS = 60_000;
 const LONGEST_RETRY_MS = 5000;
 
-/** One pod's way to one sink: a call at a time, always with the newest version. */
+/** Publishes one pod's statuses to one sink: a call at a time, always with the newest version. */
 export interface Delivery {
   offer(view: PodView): void;
   /** Resolves once the sink has taken all that it was offered, or never will. */
@@ -33,10 +33,10 @@ interface DeliveryOptions {
 export function createDelivery(sink: StatusSink, { clock, log, signal, after }: DeliveryOptions): Delivery {
   let newest: PodView | undefined;
   let taken: PodView | undefined;
-  let pumping: Promise<void> | undefined;
+  let publishing: Promise<void> | undefined;
   let closed = false;
 
-  async function pump(): Promise<void> {
+  async function publishNewest(): Promise<void> {
     await after;
     for (let failures = 0; newest && newest !== taken && !signal.aborted;) {
       const view = newest;
@@ -53,18 +53,18 @@ export function createDelivery(sink: StatusSink, { clock, log, signal, after }: 
         await sleep(clock, retryDelay(failures, LONGEST_RETRY_MS), signal).catch(() => {});
       }
     }
-    pumping = undefined;
+    publishing = undefined;
   }
 
   return {
     offer(view) {
       newest = view;
-      pumping ??= pump();
+      publishing ??= publishNewest();
     },
-    drained: async () => pumping,
+    drained: async () => publishing,
     async close() {
       closed = true;
-      await (pumping ?? after);
+      await (publishing ?? after);
       const last = newest;
       if (!last) return;
       const onError = (error: unknown): void => log.warn('a status sink failed to forget a pod', fieldsOf(last, error));

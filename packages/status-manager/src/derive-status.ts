@@ -1,8 +1,14 @@
-import type { ContainerStatus, PodFacts, PodStatus, ReadinessContext, ReadinessVerdict } from '@podwright/contracts';
-import { containersOf, formatTimestamp, qosClassOf, type Role } from '@podwright/pod-model';
-import { conditionsOf, containersVerdict, withTransitionTime } from './conditions';
+import type {
+  ContainerStatus,
+  PodFacts,
+  PodPhase,
+  PodStatus,
+  ReadinessContext,
+  ReadinessVerdict,
+} from '@podwright/contracts';
+import { containersOf, formatTimestamp, hasEnded, qosClassOf, sortPodIps, type Role } from '@podwright/pod-model';
+import { conditionsOf, containersVerdict, isInitialized, withTransitionTime } from './conditions';
 import { containerStatus, isOver } from './container-status';
-import { phaseOf } from './phase';
 
 export interface DeriveOptions {
   /** Milliseconds since the epoch. */
@@ -16,13 +22,13 @@ export interface DeriveOptions {
 
 /** A pod's status, as plain JSON. */
 export function deriveStatus(facts: PodFacts, options: DeriveOptions): PodStatus {
-  const { pod, failure } = facts;
+  const { pod, failure, awaitingAdmission } = facts;
   const { earlier = [] } = options;
   const generation = Math.max(pod.metadata.generation ?? 0, ...earlier.map((status) => status.observedGeneration ?? 0));
   const status: PodStatus = {
-    ...(failure?.rejected ? { phase: 'Failed' } : admittedStatus(facts, options)),
+    ...(failure?.rejected ? { phase: 'Failed' } : fullStatus(facts, options)),
     ...(failure && (failure.rejected || isOver(facts)) && { reason: failure.reason, message: failure.message }),
-    startTime: formatTimestamp(facts.startedAt),
+    ...(awaitingAdmission ? { message: awaitingAdmission } : { startTime: formatTimestamp(facts.startedAt) }),
     qosClass: qosClassOf(pod),
     observedGeneration: generation || undefined,
   };
@@ -30,7 +36,7 @@ export function deriveStatus(facts: PodFacts, options: DeriveOptions): PodStatus
   return JSON.parse(JSON.stringify(status)) as PodStatus;
 }
 
-function admittedStatus(facts: PodFacts, { now, hostIps, earlier = [], readiness }: DeriveOptions): PodStatus {
+function fullStatus(facts: PodFacts, { now, hostIps, earlier = [], readiness }: DeriveOptions): PodStatus {
   const { pod, sandbox } = facts;
   const all = containersOf(pod).map((subject) => ({ role: subject.role, status: containerStatus(subject, facts) }));
   const having = (...roles: Role[]): ContainerStatus[] =>
@@ -50,11 +56,12 @@ function admittedStatus(facts: PodFacts, { now, hostIps, earlier = [], readiness
     terminating: facts.stage !== 'active',
   };
   const containers = containersVerdict(context.containers);
-  const policy = readiness?.(containers, context) ?? containers;
+  // A policy has not seen a pod that awaits admission, and could not make it ready.
+  const policy = facts.awaitingAdmission ? containers : (readiness?.(containers, context) ?? containers);
   if (policy.withdrawn) for (const { status } of serving) status.ready = false;
 
   const phase = phaseOf(facts, having('regular'));
-  const podIps = sandbox?.hostNetwork || pod.spec.hostNetwork ? hostIps : (sandbox?.ips ?? []);
+  const podIps = sandbox?.hostNetwork || pod.spec.hostNetwork ? hostIps : sortPodIps(sandbox?.ips ?? [], hostIps);
   return {
     phase,
     conditions: conditionsOf(facts, { phase, containers, policy }).map((condition) =>
@@ -68,6 +75,17 @@ function admittedStatus(facts: PodFacts, { now, hostIps, earlier = [], readiness
     containerStatuses: having('regular').sort(byName),
     ephemeralContainerStatuses: unlessEmpty(having('ephemeral').sort(byName)),
   };
+}
+
+/** A final phase waits until nothing runs: it tells the scheduler that the pod's resources are free. */
+function phaseOf(facts: PodFacts, regular: ContainerStatus[]): PodPhase {
+  const known = facts.pod.status;
+  if (known?.phase && hasEnded(known)) return known.phase;
+  if (isOver(facts)) {
+    return !facts.failure && regular.every(({ state }) => state.terminated?.exitCode === 0) ? 'Succeeded' : 'Failed';
+  }
+  const yetToRun = regular.some(({ state, lastState }) => state.waiting && !lastState.terminated);
+  return yetToRun || !isInitialized(facts) ? 'Pending' : 'Running';
 }
 
 const unlessEmpty = <T>(items: T[]): T[] | undefined => (items.length > 0 ? items : undefined);

@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { isDeepStrictEqual } from 'node:util';
 import {
   contain,
@@ -50,13 +51,15 @@ interface Entry {
 export function createStatusManager(options: StatusManagerOptions): StatusManager {
   const { sinks, state, hostIps, clock = systemClock, log = silentLog } = options;
   const signal = options.signal ?? new AbortController().signal;
+  // Each delivery under way listens to it.
+  setMaxListeners(0, signal);
   const entries = new Map<string, Entry>();
   const views = new Map<string, PodView>();
   const closing = new Map<string, Promise<unknown>>();
   const listeners = new Set<PodListener>();
   let version = 0;
 
-  function tell(call: (listener: PodListener) => void): void {
+  function notify(call: (listener: PodListener) => void): void {
     const onError = (error: unknown): void => log.error('a listener to pods failed', { error: messageOf(error) });
     for (const listener of [...listeners]) contain(() => call(listener), onError);
   }
@@ -83,7 +86,7 @@ export function createStatusManager(options: StatusManagerOptions): StatusManage
     entry.stored = Promise.all([entry.stored, state?.set(pod.metadata.uid, status)]).then(() => {
       if (signal.aborted) return;
       views.set(pod.metadata.uid, view);
-      tell((listener) => listener.changed(view));
+      notify((listener) => listener.changed(view));
       for (const delivery of entry.deliveries) delivery.offer(view);
     });
   }
@@ -97,7 +100,7 @@ export function createStatusManager(options: StatusManagerOptions): StatusManage
     await entry?.stored;
     const view = views.get(uid);
     views.delete(uid);
-    if (view) tell((listener) => listener.removed?.(view));
+    if (view) notify((listener) => listener.removed?.(view));
     await Promise.all(entry?.deliveries.map((delivery) => delivery.close()) ?? []);
   }
 

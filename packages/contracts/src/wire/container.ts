@@ -66,6 +66,7 @@ export interface Container {
   envFrom?: { prefix?: string; configMapRef?: ObjectRef; secretRef?: ObjectRef }[];
   ports?: ContainerPort[];
   resources?: ResourceRequirements;
+  resizePolicy?: { resourceName: string; restartPolicy: string }[];
   volumeMounts?: VolumeMount[];
   volumeDevices?: { name: string; devicePath: string }[];
   securityContext?: SecurityContext;

@@ -47,3 +47,8 @@ it('prefers a pod to the predecessor that shares its name', async () => {
   const { get } = await startServer({ pods: [leaving, webPod(), leaving], runtime: { logs } });
   expect((await get('/containerLogs/default/web/app')).body).toBe('c1');
 });
+
+it('takes a command of almost 1 MiB, as the kubelet does', async () => {
+  const { get } = await startServer({ routes: { '/length': ({ query }) => String(query.get('command').length) } });
+  expect((await get(`/length?command=${'x'.repeat(1_040_000)}`)).body).toBe('1040000');
+});

@@ -6,6 +6,9 @@ import { trustedFor } from '@podwright/x509';
 import type { TlsOptions } from '../options';
 import { selfSigned, type KeyPair } from './self-signed';
 
+/** The kubelet's limit. The arguments of `kubectl exec` travel in the URL. */
+const MAX_HEADER_BYTES = 2 ** 20;
+
 /** An HTTPS server that follows its certificate, key and client CA as they are rotated. */
 export async function createTlsServer(host: PluginHost, tls: TlsOptions, clientCaFile?: string): Promise<Server> {
   const pair = await keyPair(host, tls);
@@ -28,7 +31,12 @@ export async function createTlsServer(host: PluginHost, tls: TlsOptions, clientC
 
   let loaded = files.map(versionOf).join();
   // With no CA of ours, asking for a certificate would let in anyone whom a public CA vouches for.
-  const server = createServer({ ...load(), requestCert: Boolean(clientCaFile), rejectUnauthorized: false });
+  const server = createServer({
+    ...load(),
+    requestCert: Boolean(clientCaFile),
+    rejectUnauthorized: false,
+    maxHeaderSize: MAX_HEADER_BYTES,
+  });
   // Looking just before each handshake is never late, and follows the swapped links that a watch would miss.
   return server.prependListener('connection', () => {
     const version = files.map(versionOf).join();

@@ -26,10 +26,14 @@ describe.each(libraries())('$name', ({ name, directory }) => {
   });
 
   it('declares exactly what its source imports', () => {
-    const imported = importsOf(join(directory, 'src'), (file) => !isTest(file));
+    const imported = importsOf(join(directory, 'src'), (file) => !isTest(file)).filter(
+      (each) => each !== `@podwright/${name}`,
+    );
     // The prober has its siblings built in, so that it installs alone.
     const isBuiltIn = (each) => name === 'prober' && each.startsWith('@podwright/') && devDependencies[each];
-    expect(Object.keys(dependencies).sort()).toEqual(imported.filter((each) => !isBuiltIn(each)));
+    // Types that a dependency's own declarations import, and that it fails to bring.
+    const declared = Object.keys(dependencies).filter((each) => !each.startsWith('@types/'));
+    expect(declared.sort()).toEqual(imported.filter((each) => !isBuiltIn(each)));
   });
 
   it('finds what its tests and scripts import declared, by itself or by the root', () => {

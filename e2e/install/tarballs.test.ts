@@ -20,7 +20,7 @@ describe('the command', () => {
     const notices = readFileSync(`${machine.path}/lib/node_modules/podwright/dist/THIRD-PARTY-NOTICES.txt`, 'utf8');
     const bundled = libraries
       .flatMap(([name]) => Object.entries(JSON.parse(readFileSync(`packages/${name}/package.json`)).dependencies ?? {}))
-      .filter(([name]) => !name.startsWith('@podwright/'));
+      .filter(([name]) => !/^@(podwright|types)\//.test(name));
     for (const [name, pinned] of bundled) expect(notices).toContain(`\n${name} ${pinned} (`);
     expect(notices).toContain('Permission is hereby granted');
   });

@@ -30,10 +30,12 @@ export interface AccessReviews {
   reviewAccess: (request: AccessRequest, signal: AbortSignal) => Promise<boolean>;
 }
 
-/** Keeps the client certificate that the node's kubeconfig names. */
+/** Gets the node its client certificate, and renews it. */
 export interface ClientCertificate {
   /** Resolves once the kubeconfig can be used. Requests to the API server wait for it. */
   ready(): Promise<void>;
+  /** The path of a certificate and its key, to use in place of the kubeconfig's. */
+  file(): string | undefined;
   /** Calls back once a new certificate is in place. */
   follow(listener: () => void): Cancel;
 }

@@ -77,6 +77,7 @@ export async function startApiServer({
 
   function serve({ method, path, query, body }, response) {
     const [, namespace, resource, name] = ROUTE.exec(path);
+    if (body?.metadata?.generateName) body.metadata.name = body.metadata.generateName + requests.length;
     const found = objects.get(keyOf(resource, { namespace, name: name ?? body?.metadata?.name }));
     if (method === 'POST') {
       return found
@@ -114,10 +115,19 @@ export async function startApiServer({
 
   async function handle(incoming, response) {
     const url = new URL(incoming.url, 'https://api');
-    const user = incoming.socket.getPeerCertificate().subject?.CN;
+    const { subject, fingerprint256: fingerprint } = incoming.socket.getPeerCertificate();
+    const user = subject?.CN;
     const body = JSON.parse((await text(incoming).catch(() => '')) || 'null');
     const { method, headers } = incoming;
-    const request = { method, headers, user, body, path: url.pathname, query: Object.fromEntries(url.searchParams) };
+    const request = {
+      method,
+      headers,
+      user,
+      fingerprint,
+      body,
+      path: url.pathname,
+      query: Object.fromEntries(url.searchParams),
+    };
     const line = `${request.query.watch ? 'WATCH' : method} ${url.pathname}`;
     requests.push({ ...request, line });
     const rule = rules.find(({ pattern, times }) => times > 0 && pattern.test(line));

@@ -118,7 +118,10 @@ it('waits for a client certificate, and takes its successor at once without endi
   let issued, rotated;
   const ready = new Promise<void>((resolve) => (issued = resolve));
   const follow = (listener) => ((rotated = listener), () => {});
-  const client = await createKubeClient({ kubeconfig, certificate: { ready: () => ready, follow } }, testScope());
+  const client = await createKubeClient(
+    { kubeconfig, certificate: { ready: () => ready, file: () => undefined, follow } },
+    testScope(),
+  );
   const seen = [];
   client.reflect({ path: PODS, replace() {}, put: ({ metadata }) => seen.push(metadata.name), remove() {} });
   write('node.pem', first.cert + first.key);

@@ -34,7 +34,9 @@ export async function createKubeClient(options: KubeClientOptions, parent: Scope
   const { kubeconfig, certificate, userAgent = 'podwright' } = options;
   const scope = createScope(parent);
   const open = async (): Promise<Credentials> =>
-    typeof kubeconfig === 'string' ? fileCredentials(kubeconfig, scope) : kubeConfigCredentials(kubeconfig, scope);
+    typeof kubeconfig === 'string'
+      ? fileCredentials(kubeconfig, scope, certificate)
+      : kubeConfigCredentials(kubeconfig, scope);
   const credentials = certificate ? deferredCredentials(() => certificate.ready().then(open)) : await open();
   if (certificate) {
     const unfollow = certificate.follow(() => credentials.invalidate('changed'));

@@ -10,7 +10,7 @@ export interface Scope {
 }
 
 /** A scope that ends with its parent, or sooner. */
-export function createScope({ clock, log, signal }: Scope): Scope & { end(): void } {
+export function createScope({ clock, log, signal }: Scope): Scope & { end(reason?: Error): void } {
   const controller = new AbortController();
   // Every request in flight listens.
   setMaxListeners(0, controller.signal);
@@ -19,9 +19,9 @@ export function createScope({ clock, log, signal }: Scope): Scope & { end(): voi
     clock,
     log,
     signal: controller.signal,
-    end() {
+    end(reason) {
       unlisten();
-      controller.abort();
+      controller.abort(reason);
     },
   };
 }

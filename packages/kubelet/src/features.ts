@@ -1,5 +1,6 @@
 import { nodeAdmission, osAdmission } from './features/admission';
-import { cluster } from './features/cluster';
+import { clientCertificate, servingCertificate } from './features/certificates';
+import { cluster, nodeImages, runtimeClasses } from './features/cluster';
 import { configuration } from './features/configuration';
 import { garbageCollection, logRotation } from './features/housekeeping';
 import { kernelSettings, machineReport, swapGuard } from './features/machine';
@@ -24,9 +25,12 @@ export const FEATURES = [
   nodeAdmission,
   podSetup,
   metrics,
-  // Before the cluster, so that a port in use stops the agent before the Node says Ready.
-  server,
+  clientCertificate,
   cluster,
+  nodeImages,
+  runtimeClasses,
+  servingCertificate,
+  server,
   staticPods,
   garbageCollection,
   logRotation,

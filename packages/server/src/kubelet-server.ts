@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo, Server, Socket } from 'node:net';
-import { hasCode, messageOf, PodwrightError, type PluginHost } from '@podwright/contracts';
+import { hasCode, messageOf, PodwrightError, SERVING_CERTIFICATE, type PluginHost } from '@podwright/contracts';
 import { limitUnauthorized, paceHandshakes, type ConnectionLimit } from './connections';
 import { createHandler, NOT_FOUND } from './handler';
 import { pathOf, responseForUpgrade, send } from './http';
@@ -56,7 +56,7 @@ export function kubeletServer(options: KubeletServerOptions): KubeletServer {
       routes: { ...routes, ...host.routes, ...metricsRoutes(options) },
       onAuthorized: ({ socket }) => limit.authorized(socket),
     });
-    const api = await createTlsServer(host, options.tls ?? {}, options.authentication.clientCaFile);
+    const api = createTlsServer(host, options.tls ?? {}, options.authentication.clientCaFile);
     api.keepAliveTimeout = KEEP_ALIVE_MS;
     api.on('request', handle);
     api.on('upgrade', (request: IncomingMessage, _socket, head: Buffer) =>
@@ -82,6 +82,7 @@ export function kubeletServer(options: KubeletServerOptions): KubeletServer {
   return {
     name: 'kubelet-server',
     routes,
+    wants: [SERVING_CERTIFICATE],
     ownMembers: ['ports'],
     ports: () => ({ ...ports }),
     start: (host) =>

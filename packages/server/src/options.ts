@@ -7,8 +7,8 @@ export interface TlsOptions {
   certFile?: string;
   keyFile?: string;
   /**
-   * Without those two the server signs a certificate of its own, and keeps it here as `kubelet.crt` and `kubelet.key`.
-   * A pair that is there already is used. Without a folder, each start makes a new one.
+   * Without those two, or a plugin that provides `SERVING_CERTIFICATE`, the server signs a certificate of its own, keeps
+   * it here as `kubelet.crt` and `kubelet.key`, and renews it. Without a folder, each start makes a new one.
    */
   certDirectory?: string;
   /** Defaults to `TLSv1.2`. */

@@ -3,7 +3,7 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import https from 'node:https';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { type ContainerStatus, type PodView, type Routes, type Runtime } from '@podwright/contracts';
+import { type ContainerStatus, type PodView, type Provision, type Routes, type Runtime } from '@podwright/contracts';
 import { createManualClock, pod, testHost } from '@podwright/testing';
 import { onTestFinished, vi } from 'vitest';
 import { kubeletServer, type KubeletServerOptions } from './index';
@@ -57,13 +57,14 @@ interface Setting extends Partial<KubeletServerOptions> {
   runtime?: Partial<Runtime>;
   pods?: PodView[];
   routes?: Routes;
+  services?: Provision[];
 }
 
 /** A server on loopback that lets anyone do anything, unless told otherwise. It stops with the test. */
-export async function startServer({ runtime = {}, pods = [webPod()], routes, ...options }: Setting = {}) {
+export async function startServer({ runtime = {}, pods = [webPod()], routes, services, ...options }: Setting = {}) {
   const clock = createManualClock(Date.now());
   const warnings: string[] = [];
-  const host = testHost({ clock, node: { name: 'node-1', ips: ['127.0.0.1', 'fd00::7'] }, runtime, routes });
+  const host = testHost({ clock, node: { name: 'node-1', ips: ['127.0.0.1', 'fd00::7'] }, runtime, routes, services });
   host.log.warn = (message) => void warnings.push(message);
   // Several of these may share a UID.
   host.pods.list = () => pods;

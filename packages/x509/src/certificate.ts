@@ -1,4 +1,4 @@
-import { generateKeyPairSync, randomBytes, sign, X509Certificate } from 'node:crypto';
+import { generateKeyPairSync, randomBytes, sign, X509Certificate, type KeyObject } from 'node:crypto';
 import { isIP, isIPv4 } from 'node:net';
 import * as der from './der';
 
@@ -15,6 +15,8 @@ export interface CertificateOptions extends Subject {
   notAfter: number;
   /** Without one it signs itself. */
   issuer?: Certificate;
+  /** Someone else's key to certify, in place of a new one. The certificate's `key` is then of no use. */
+  publicKey?: KeyObject;
 }
 
 export interface Certificate {
@@ -51,7 +53,7 @@ export function createCertificate(options: CertificateOptions): Certificate {
     options.issuer?.subject ?? subject,
     der.sequence(der.time(options.notBefore), der.time(options.notAfter)),
     subject,
-    publicKey,
+    options.publicKey?.export({ type: 'spki', format: 'der' }) ?? publicKey,
     der.tagged(0xa3, der.sequence(...extensions(options))),
   );
   return { cert: der.pem('CERTIFICATE', signed(body, options.issuer?.key ?? key)), key, subject };

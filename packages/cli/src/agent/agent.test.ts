@@ -43,7 +43,7 @@ describe('podwright agent', () => {
 
   it.each([
     [['--kubeconfig=none'], '--unsafe-host-processes'],
-    [['--kubeconfig=none', '--bootstrap-kubeconfig=b', '--unsafe-host-processes'], 'no TLS bootstrap'],
+    [['--kubeconfig=none', '--bootstrap-kubeconfig=b', '--unsafe-host-processes'], 'A bootstrap is not possible'],
     [['--config=none.yaml'], 'Cannot read the configuration'],
     [['--hostname-override=../x'], "cannot be a node's name"],
     [['--node-ip=localhost'], 'an IP address'],

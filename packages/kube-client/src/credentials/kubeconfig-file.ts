@@ -1,7 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import type { OutgoingHttpHeaders } from 'node:http';
 import { createSecureContext } from 'node:tls';
-import { messageOf, withDeadline } from '@podwright/contracts';
+import { messageOf, withDeadline, type ClientCertificate } from '@podwright/contracts';
 import type { Scope } from '../scope';
 import { PLUGIN_TIMEOUT_MS, REREAD_MS, sharedAccess, type Access, type Credentials } from './credentials';
 import { runExecPlugin, type Grant } from './exec-plugin';
@@ -19,8 +19,12 @@ export interface KubeconfigFile extends Context {
 }
 
 /** Rejects with `invalid-config` if the files are of no use now. Later, the last good ones outlive a bad rotation. */
-export async function fileCredentials(file: string, { clock, log, signal }: Scope): Promise<Credentials> {
-  let loaded = await readKubeconfig(file);
+export async function fileCredentials(
+  file: string,
+  { clock, log, signal }: Scope,
+  certificate?: ClientCertificate,
+): Promise<Credentials> {
+  let loaded = await readKubeconfig(file, { certificateFile: certificate?.file() });
   let readAt = clock.monotonic();
   let problem: string | undefined;
   let grant: Grant | undefined;
@@ -28,7 +32,7 @@ export async function fileCredentials(file: string, { clock, log, signal }: Scop
   async function reread(): Promise<void> {
     readAt = clock.monotonic();
     try {
-      const next = await readKubeconfig(file, loaded);
+      const next = await readKubeconfig(file, { certificateFile: certificate?.file(), before: loaded });
       if (next.text !== loaded.text) grant = undefined;
       loaded = next;
       problem = undefined;
@@ -71,8 +75,18 @@ export async function fileCredentials(file: string, { clock, log, signal }: Scop
   };
 }
 
-/** Rejects with `invalid-config` if it cannot be used. What is unchanged since `before` is not checked again. */
-export async function readKubeconfig(file: string, before?: KubeconfigFile): Promise<KubeconfigFile> {
+interface ReadOptions {
+  /** A certificate and its key, in place of the user's. */
+  certificateFile?: string;
+  /** What is unchanged since this is not checked again. */
+  before?: KubeconfigFile;
+}
+
+/** Rejects with `invalid-config` if it cannot be used. */
+export async function readKubeconfig(
+  file: string,
+  { certificateFile, before }: ReadOptions = {},
+): Promise<KubeconfigFile> {
   const read = (path: string): Promise<string> =>
     readFile(path, 'utf8').catch((error: unknown) => Promise.reject(badKubeconfig(file, messageOf(error))));
   const pem = async (data?: string, path?: string): Promise<string | undefined> =>
@@ -82,8 +96,8 @@ export async function readKubeconfig(file: string, before?: KubeconfigFile): Pro
   const { server, cluster, user } = before?.text === text ? before : parseKubeconfig(text, file);
   const [ca, cert, key, token] = await Promise.all([
     pem(cluster['certificate-authority-data'], cluster['certificate-authority']),
-    pem(user['client-certificate-data'], user['client-certificate']),
-    pem(user['client-key-data'], user['client-key']),
+    certificateFile ? read(certificateFile) : pem(user['client-certificate-data'], user['client-certificate']),
+    certificateFile ? read(certificateFile) : pem(user['client-key-data'], user['client-key']),
     user.tokenFile ? read(user.tokenFile).then((content) => content.trim()) : user.token || undefined,
   ]);
   if (ca === '' || cert === '' || key === '' || token === '')

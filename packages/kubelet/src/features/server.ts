@@ -9,6 +9,15 @@ import { cluster, PORT } from './cluster';
 /** For a feature that only serves routes, and so is left out with the server. */
 export const ENABLE_SERVER = { enableServer: setting(boolean, true, { flag: 'enable-server' }) };
 
+export const TLS_FILES = {
+  certDir: optional(path, {
+    flag: 'cert-dir',
+    flagOnly: true,
+    help: 'where certificates are kept (default: pki in the root folder)',
+  }),
+  tlsCertFile: optional(path, { flag: 'tls-cert-file' }),
+};
+
 const TLS_VERSIONS = {
   VersionTLS10: 'TLSv1',
   VersionTLS11: 'TLSv1.1',
@@ -22,12 +31,7 @@ const SETTINGS = {
   address: setting(address, '0.0.0.0', { flag: 'address' }),
   healthzBindAddress: setting(address, '127.0.0.1', { flag: 'healthz-bind-address' }),
   healthzPort: setting(port, 10248, { flag: 'healthz-port', zeroCounts: true }),
-  certDir: optional(path, {
-    flag: 'cert-dir',
-    flagOnly: true,
-    help: 'where certificates are kept (default: pki in the root folder)',
-  }),
-  tlsCertFile: optional(path, { flag: 'tls-cert-file' }),
+  ...TLS_FILES,
   tlsPrivateKeyFile: optional(path, { flag: 'tls-private-key-file' }),
   tlsMinVersion: setting(oneOf('VersionTLS10', 'VersionTLS11', 'VersionTLS12', 'VersionTLS13'), 'VersionTLS12', {
     flag: 'tls-min-version',

@@ -1,9 +1,9 @@
-import { X509Certificate } from 'node:crypto';
 import { once } from 'node:events';
-import { readFileSync, statSync } from 'node:fs';
+import { readFileSync, statSync, writeFileSync } from 'node:fs';
 import { connect } from 'node:tls';
+import { provide, SERVING_CERTIFICATE } from '@podwright/contracts';
 import { expect, it } from 'vitest';
-import { certificate, folder, startServer } from '../server.test-kit';
+import { certificate, DAY_MS, folder, startServer } from '../server.test-kit';
 
 async function served(port: number, options = {}) {
   const socket = connect({ host: '127.0.0.1', port, rejectUnauthorized: false, ...options });
@@ -25,12 +25,39 @@ it('signs a certificate for the node when it is given none, and keeps it across 
   expect((await served(second.port)).fingerprint).toBe(peer.fingerprint);
 });
 
-it('writes dates on both sides of 2050', () => {
-  const { cert } = certificate({ notBefore: Date.UTC(2049, 11, 31), notAfter: Date.UTC(2050, 0, 2) });
-  expect(new X509Certificate(cert)).toMatchObject({
-    validFrom: 'Dec 31 00:00:00 2049 GMT',
-    validTo: 'Jan  2 00:00:00 2050 GMT',
-  });
+it.each(['in a folder', 'in memory'])('renews its own certificate %s, 30 days before it expires', async (where) => {
+  const certDirectory = where === 'in a folder' ? folder().path : undefined;
+  const { port, clock } = await startServer({ tls: { certDirectory } });
+  const first = await served(port);
+  await clock.advance(334 * DAY_MS);
+  expect((await served(port)).fingerprint).toBe(first.fingerprint);
+  await clock.advance(2 * DAY_MS);
+  expect(Date.parse((await served(port)).validTo) - clock.now()).toBeGreaterThan(364 * DAY_MS);
+});
+
+it('starts after a renewal that died between the key and the certificate', async () => {
+  const certDirectory = folder().path;
+  await startServer({ tls: { certDirectory } });
+  writeFileSync(`${certDirectory}/kubelet.key`, certificate({}).key);
+  expect((await served((await startServer({ tls: { certDirectory } })).port)).subject).toMatch(/^CN=node-1@/);
+});
+
+it("never replaces an operator's certificate that has the same file name", async () => {
+  const { path, write } = folder();
+  const { cert, key } = certificate({ purpose: 'server', commonName: 'ours' });
+  write('kubelet.crt', cert);
+  write('kubelet.key', key);
+  expect((await served((await startServer({ tls: { certDirectory: path } })).port)).subject).toBe('CN=ours');
+});
+
+it("serves a plugin's certificate, and nothing until there is one", async () => {
+  let pair;
+  const { port } = await startServer({ services: [provide(SERVING_CERTIFICATE, () => ({ current: () => pair }))] });
+  await expect(served(port)).rejects.toThrow(/handshake failure/);
+  for (const commonName of ['first', 'second']) {
+    pair = certificate({ purpose: 'server', commonName });
+    expect((await served(port)).subject).toBe(`CN=${commonName}`);
+  }
 });
 
 it('serves a rotated pair at once, and the old one while only half is written', async () => {

@@ -1,49 +1,56 @@
 import { readFileSync, statSync } from 'node:fs';
 import { createServer, type Server } from 'node:https';
 import { createSecureContext, type SecureContextOptions } from 'node:tls';
-import { messageOf, PodwrightError, type PluginHost } from '@podwright/contracts';
+import { messageOf, PodwrightError, SERVING_CERTIFICATE, type PluginHost } from '@podwright/contracts';
 import { trustedFor } from '@podwright/x509';
 import type { TlsOptions } from '../options';
 import { selfSigned, type KeyPair } from './self-signed';
 
-/** The kubelet's limit. The arguments of `kubectl exec` travel in the URL. */
+/** The kubelet's limit. The command of an exec travels in the URL. */
 const MAX_HEADER_BYTES = 2 ** 20;
 
 /** An HTTPS server that follows its certificate, key and client CA as they are rotated. */
-export async function createTlsServer(host: PluginHost, tls: TlsOptions, clientCaFile?: string): Promise<Server> {
-  const pair = await keyPair(host, tls);
-  const files = [...('certFile' in pair ? [pair.certFile, pair.keyFile] : []), ...(clientCaFile ? [clientCaFile] : [])];
+export function createTlsServer(host: PluginHost, tls: TlsOptions, clientCaFile?: string): Server {
+  const currentPair = keySource(host, tls);
+  const filesOf = (pair?: KeyPair): string[] => [
+    ...(pair && 'certFile' in pair ? [pair.certFile, pair.keyFile] : []),
+    ...(clientCaFile ? [clientCaFile] : []),
+  ];
+  const versionOf = (pair?: KeyPair): string =>
+    [pair && 'cert' in pair ? pair.cert : '', ...filesOf(pair).map(fileVersion)].join();
 
-  function load(): SecureContextOptions {
+  /** With no pair, every handshake fails. */
+  function load(pair?: KeyPair): SecureContextOptions {
     try {
-      const options = {
-        ...('cert' in pair ? pair : { cert: readPem(pair.certFile), key: readPem(pair.keyFile) }),
-        ca: clientCaFile ? readAuthorities(clientCaFile) : undefined,
-        minVersion: tls.minVersion ?? 'TLSv1.2',
-      };
+      const { cert, key } =
+        pair && 'certFile' in pair ? { cert: readPem(pair.certFile), key: readPem(pair.keyFile) } : (pair ?? {});
+      const ca = clientCaFile ? readAuthorities(clientCaFile) : undefined;
+      const options = { cert, key, ca, minVersion: tls.minVersion ?? 'TLSv1.2' };
       createSecureContext(options);
       return options;
     } catch (cause) {
-      const message = `Cannot serve TLS with ${files.join(', ')}: ${messageOf(cause)}. Give PEM files, and the key that belongs to the certificate.`;
+      const message = `Cannot serve TLS with ${filesOf(pair).join(', ') || 'the certificate of a plugin'}: ${messageOf(cause)}. Give PEM files, and the key that belongs to the certificate.`;
       throw new PodwrightError('invalid-config', message, { cause });
     }
   }
 
-  let loaded = files.map(versionOf).join();
-  // With no CA of ours, asking for a certificate would let in anyone whom a public CA vouches for.
+  const first = currentPair();
+  let loaded = versionOf(first);
   const server = createServer({
-    ...load(),
+    ...load(first),
+    // With no CA of ours, asking for a certificate would let in anyone whom a public CA vouches for.
     requestCert: Boolean(clientCaFile),
     rejectUnauthorized: false,
     maxHeaderSize: MAX_HEADER_BYTES,
   });
-  // Looking just before each handshake is never late, and follows the swapped links that a watch would miss.
+  // Checking just before each handshake is never late, and follows the swapped links that a watch would miss.
   return server.prependListener('connection', () => {
-    const version = files.map(versionOf).join();
-    if (version === loaded) return;
-    loaded = version;
     try {
-      server.setSecureContext(load());
+      const pair = currentPair();
+      const version = versionOf(pair);
+      if (version === loaded) return;
+      loaded = version;
+      server.setSecureContext(load(pair));
       host.log.info('Loaded the rotated TLS files');
     } catch (error) {
       host.log.warn('Keeping the earlier TLS files', { error: messageOf(error) });
@@ -51,13 +58,16 @@ export async function createTlsServer(host: PluginHost, tls: TlsOptions, clientC
   });
 }
 
-async function keyPair(host: PluginHost, { certFile, keyFile, certDirectory }: TlsOptions): Promise<KeyPair> {
-  if (certFile && keyFile) return { certFile, keyFile };
-  if (!certFile && !keyFile) return selfSigned(host, certDirectory);
-  throw new PodwrightError(
-    'invalid-config',
-    'A TLS certificate file and its key file go together. Give both, or neither.',
-  );
+function keySource(host: PluginHost, { certFile, keyFile, certDirectory }: TlsOptions): () => KeyPair | undefined {
+  if (certFile && keyFile) return () => ({ certFile, keyFile });
+  if (certFile || keyFile) {
+    throw new PodwrightError(
+      'invalid-config',
+      'A TLS certificate file and its key file go together. Give both, or neither.',
+    );
+  }
+  const issued = host.find(SERVING_CERTIFICATE);
+  return issued ? () => issued.current() : selfSigned(host, certDirectory);
 }
 
 /** Node takes an empty certificate or key for none at all. */
@@ -73,7 +83,7 @@ function readAuthorities(file: string): string[] {
   return authorities;
 }
 
-function versionOf(file: string): string {
+function fileVersion(file: string): string {
   try {
     const { ino, size, ctimeNs } = statSync(file, { bigint: true });
     return `${ino}:${size}:${ctimeNs}`;

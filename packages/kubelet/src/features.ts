@@ -10,6 +10,7 @@ import { checkpoints, rootDirLock, takeoverGuard } from './features/root-dir';
 import { runtime } from './features/runtime';
 import { metrics, server } from './features/server';
 import { staticPods } from './features/static-pods';
+import { stats } from './features/stats';
 
 /** What makes a kubelet, in the order that it starts in: the guards before anything that changes the machine. */
 export const FEATURES = [
@@ -32,6 +33,7 @@ export const FEATURES = [
   servingCertificate,
   server,
   staticPods,
+  stats,
   garbageCollection,
   logRotation,
   crashLoopBackOff,

@@ -31,6 +31,11 @@ function toExit({ exitCode, finishedAt, reason, message }: cri.ContainerStatus):
   return { code: exitCode, finishedAt: toMs(finishedAt), reason: reason || undefined, message: message || undefined };
 }
 
+/** A start that was cut off at its last step may have run the command, which must then not be run again. */
+function startOf({ startedAt, finishedAt, message }: cri.ContainerStatus): number | undefined {
+  return toMs(startedAt || (message.includes('failed to start containerd task') ? finishedAt : 0)) || undefined;
+}
+
 export function toInstance(sandboxId: string, status: cri.ContainerStatus): Instance {
   const { annotations } = status;
   const state = STATES[status.state] ?? 'unknown';
@@ -45,7 +50,7 @@ export function toInstance(sandboxId: string, status: cri.ContainerStatus): Inst
     image: status.image?.image ?? '',
     imageId: status.imageRef || undefined,
     createdAt: toMs(status.createdAt),
-    startedAt: toMs(status.startedAt) || undefined,
+    startedAt: startOf(status),
     exit: state === 'exited' ? toExit(status) : undefined,
     terminationMessageFile: status.mounts.findLast(({ containerPath }) => containerPath === messagePath)?.hostPath,
     logFile: status.logPath || undefined,

@@ -1,4 +1,6 @@
 import { EXIT, type Context } from '../context';
+import { ask } from '../control/client';
+import type { PodUsage } from '../control/protocol';
 import { drawTable, formatAge, type Column } from '../output/layout';
 import { labelOf, podState, readyCount, restartCount } from '../output/pod-summary';
 import { toned } from '../output/screen';
@@ -7,6 +9,8 @@ import { findPods, named, type AskFlags, type Found } from './find-pods';
 export interface GetFlags extends AskFlags {
   names?: boolean;
 }
+
+type Row = Found & Omit<PodUsage, 'uid'>;
 
 const KUBECTL_KINDS = ['pods', 'pod', 'po'];
 
@@ -24,12 +28,26 @@ export async function get(words: string[], flags: GetFlags, context: Context): P
   } else if (found.length === 0) {
     err.print([flags.namespace ? `No pods in namespace ${flags.namespace}.` : 'No pods.']);
   } else {
-    out.print(...drawTable(columnsFor(found, clock.now()), found, out.columns));
+    const rows = await withUsage(found);
+    out.print(...drawTable(columnsFor(rows, clock.now()), rows, out.columns));
   }
   return EXIT.ok;
 }
 
-function columnsFor(found: Found[], now: number): Column<Found>[] {
+async function withUsage(found: Found[]): Promise<Row[]> {
+  const usage = new Map<string, PodUsage>();
+  const asked = [...new Set(found.map(({ peer }) => peer))].map(async (peer) => {
+    for await (const each of ask<PodUsage>(peer, { ask: 'usage' })) usage.set(`${peer.path} ${each.uid}`, each);
+  });
+  // One that has just ended, or is of an earlier release, gives none.
+  await Promise.allSettled(asked);
+  return found.map((row) => ({ ...row, ...usage.get(`${row.peer.path} ${row.pod.metadata.uid}`) }));
+}
+
+function columnsFor(found: Row[], now: number): Column<Row>[] {
+  const isMeasured = found.some(({ memoryBytes }) => memoryBytes !== undefined);
+  const amount = (value: number | undefined, per: number, unit: string): string[] =>
+    isMeasured ? [value === undefined ? '-' : `${Math.round(value / per)}${unit}`] : [];
   const namespaces = found.some(({ pod }) => pod.metadata.namespace !== 'default');
   const peers = found.some(({ peer }) => peer !== found[0]!.peer);
   const age = (since: string | undefined): string => (since ? formatAge(now - Date.parse(since)) : '-');
@@ -42,5 +60,7 @@ function columnsFor(found: Found[], now: number): Column<Found>[] {
     { title: 'AGE', cell: ({ pod }) => [age(pod.metadata.creationTimestamp ?? pod.status?.startTime)], shrinksTo: 0 },
     { title: 'IP', cell: ({ pod }) => [pod.status?.podIP ?? '-'], shrinksTo: 0 },
     { title: 'FROM', cell: ({ peer }) => (peers ? [peer.name] : []), shrinksTo: 0 },
+    { title: 'CPU', cell: ({ cores }) => amount(cores, 0.001, 'm'), shrinksTo: 0 },
+    { title: 'MEMORY', cell: ({ memoryBytes }) => amount(memoryBytes, 2 ** 20, 'Mi'), shrinksTo: 0 },
   ];
 }

@@ -1,9 +1,10 @@
-import { messageOf, PodwrightError, type Plugin, type PluginHost, type Pod } from '@podwright/contracts';
+import { messageOf, PodwrightError, STATS, type Plugin, type PluginHost, type Pod } from '@podwright/contracts';
 import type { History } from '@podwright/insight';
 import { containerStatusesOf, instanceIdOf } from '@podwright/pod-model';
 import { linesOf } from '../output/log-lines';
 import type { LogsRequest, Request } from './protocol';
 import { listen, type Answer } from './server';
+import { measurePods } from './usage';
 
 export interface ControlOptions {
   kind: 'run' | 'agent';
@@ -17,6 +18,7 @@ export function controlSocket({ kind, folder, history }: ControlOptions): Plugin
 
   function answer(host: PluginHost, request: Request, signal: AbortSignal): ReturnType<Answer> {
     if (request.ask === 'pods') return host.pods.list().map(({ pod }) => pod);
+    if (request.ask === 'usage') return measurePods(host, signal);
     const pod = host.pods.get(request.uid)?.pod;
     if (!pod) throw new PodwrightError('not-found', 'The pod has just gone.');
     if (request.ask === 'explain') return [history.explain(request.uid)];
@@ -27,6 +29,7 @@ export function controlSocket({ kind, folder, history }: ControlOptions): Plugin
 
   return {
     name: 'control-socket',
+    wants: [STATS],
     async start(host) {
       try {
         const name = `${kind}-${process.pid}`;

@@ -1,13 +1,20 @@
 import type { ErrorCode, LogOptions } from '@podwright/contracts';
 
 /** A connection carries one request, as a line of JSON, and its replies, a line each. */
-export type Request = { ask: 'pods' } | { ask: 'explain'; uid: string } | LogsRequest;
+export type Request = { ask: 'pods' } | { ask: 'usage' } | { ask: 'explain'; uid: string } | LogsRequest;
 
 export interface LogsRequest extends Omit<LogOptions, 'signal'> {
   ask: 'logs';
   uid: string;
   container: string;
   previous?: boolean;
+}
+
+/** The answer to `usage`, for each pod that is measured. */
+export interface PodUsage {
+  uid: string;
+  cores?: number;
+  memoryBytes?: number;
 }
 
 /** Any number of values, then an end or an error. A connection that closes with neither was cut. */

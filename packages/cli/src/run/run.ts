@@ -2,6 +2,7 @@ import { PodwrightError } from '@podwright/contracts';
 import { readManifests } from '@podwright/manifests';
 import { nodeAdmission, osAdmission } from '@podwright/node';
 import { podSetup } from '@podwright/pod-setup';
+import { stats } from '@podwright/stats';
 import { assemble } from '../assemble';
 import { suppliedBackend } from '../backends';
 import { EXIT, type Context } from '../context';
@@ -61,6 +62,7 @@ export async function run(files: string[], flags: RunFlags, context: Context): P
         osAdmission(),
         nodeAdmission(),
         podSetup({ rootDirectory: folder.path }),
+        ...(backend.runtime.capabilities.stats ? [stats({ rootDir: folder.path })] : []),
         source,
         teller,
       ],

@@ -3,15 +3,19 @@ import { address, boolean, duration, integer, listOf, oneOf, path, text } from '
 import { optional, setting } from '../settings/setting';
 import { POD_LOGS, podLogsDirOf } from './housekeeping';
 
+export const POD_CGROUPS = {
+  cgroupsPerQOS: setting(boolean, true, { flag: 'cgroups-per-qos' }),
+  cgroupRoot: setting(text, '/', { flag: 'cgroup-root' }),
+};
+
 export const podSetup = feature({
   name: 'pod-setup',
   settings: {
     clusterDNS: setting(listOf(address), [], { flag: 'cluster-dns' }),
     clusterDomain: optional(text, { flag: 'cluster-domain' }),
     resolvConf: setting(path, '/etc/resolv.conf', { flag: 'resolv-conf', zeroCounts: true }),
-    cgroupsPerQOS: setting(boolean, true, { flag: 'cgroups-per-qos' }),
+    ...POD_CGROUPS,
     cgroupDriver: setting(oneOf('cgroupfs', 'systemd'), 'cgroupfs', { flag: 'cgroup-driver' }),
-    cgroupRoot: setting(text, '/', { flag: 'cgroup-root' }),
     enforceNodeAllocatable: setting(listOf(text), ['pods'], {
       flag: 'enforce-node-allocatable',
       unused: (list) => list.flatMap((what) => (/^(pods|none)$/.test(what) ? [] : `enforceNodeAllocatable: ${what}`)),

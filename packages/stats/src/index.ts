@@ -1,0 +1,1 @@
+export { stats, type StatsOptions } from './stats';

@@ -1,0 +1,28 @@
+import { readFileSync } from 'node:fs';
+
+// The kernel makes these files from memory. So they are read synchronously, and never wait for one of Node's threads.
+
+/** Nothing if it cannot be read: its cgroup or process is gone, or this kernel lacks it. */
+export function readText(path: string): string | undefined {
+  try {
+    return readFileSync(path, 'latin1');
+  } catch {
+    return undefined;
+  }
+}
+
+export function readNumber(path: string): number | undefined {
+  const text = readText(path);
+  return text && /^\d/.test(text) ? Number(text) : undefined;
+}
+
+/** The words of each line. */
+export function readRows(path: string): string[][] {
+  const lines = readText(path)?.split('\n') ?? [];
+  return lines.filter(Boolean).map((line) => line.trim().split(/\s+/));
+}
+
+/** A file whose lines are a name and a number. */
+export function readTable(path: string): Record<string, number | undefined> {
+  return Object.fromEntries(readRows(path).map(([name = '', value]) => [name, Number(value)]));
+}

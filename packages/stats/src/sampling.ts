@@ -1,0 +1,82 @@
+import { messageOf, onAbort, type PluginHost } from '@podwright/contracts';
+
+export type SamplingHost = Pick<PluginHost, 'clock' | 'log'>;
+
+/** A measurement that is made when someone asks, and shared by all who ask while it is fresh. */
+export interface Sampled<T> {
+  /** If a measurement fails, the one before it stays. */
+  readonly latest: T | undefined;
+  /** Resolves once a measurement no older than this has ended. It never rejects. */
+  refresh(maxAgeMs: number): Promise<void>;
+}
+
+const ANSWER_TIMEOUT_MS = 2000;
+
+export function sampled<T>({ clock, log }: SamplingHost, what: string, measure: () => Promise<T>): Sampled<T> {
+  let latest: T | undefined;
+  let beganAt = -Infinity;
+  let running: Promise<void> | undefined;
+
+  async function run(): Promise<void> {
+    beganAt = clock.monotonic();
+    try {
+      latest = await measure();
+    } catch (error) {
+      log.debug(`Cannot measure ${what}`, { error: messageOf(error) });
+    }
+  }
+
+  return {
+    get latest() {
+      return latest;
+    },
+    async refresh(maxAgeMs) {
+      if (clock.monotonic() - beganAt >= maxAgeMs) running ??= run().finally(() => (running = undefined));
+      await running;
+    },
+  };
+}
+
+/** Waits for measurements as long as an asker should. Those that take longer go on, for the next asker. */
+export function waitBriefly({ clock }: SamplingHost, work: Promise<unknown>[], signal: AbortSignal): Promise<void> {
+  return new Promise((resolve, reject) => {
+    const finish = (): void => {
+      cancel();
+      unlisten();
+      resolve();
+    };
+    const cancel = clock.after(ANSWER_TIMEOUT_MS, finish);
+    const unlisten = onAbort(signal, () => {
+      cancel();
+      reject(signal.reason as Error);
+    });
+    void Promise.allSettled(work).then(finish);
+  });
+}
+
+export type Limiter = <T>(job: () => Promise<T>) => Promise<T>;
+
+/** Runs a few jobs at once. One that takes over `slowMs` stops counting, so that it holds up no other. */
+export function createLimiter({ clock }: SamplingHost, atOnce: number, slowMs: number): Limiter {
+  const waiting: (() => void)[] = [];
+  let free = atOnce;
+  return async (job) => {
+    if (free > 0) free--;
+    else await new Promise<void>((resolve) => waiting.push(resolve));
+    let isHeld = true;
+    const release = (): void => {
+      if (!isHeld) return;
+      isHeld = false;
+      const next = waiting.shift();
+      if (next) next();
+      else free++;
+    };
+    const cancel = clock.after(slowMs, release);
+    try {
+      return await job();
+    } finally {
+      cancel();
+      release();
+    }
+  };
+}

@@ -49,7 +49,12 @@ export function createNodeMeter(host: PluginHost, kernel: Kernel, options: NodeM
   function withCapacity(memory: Memory | undefined): Memory | undefined {
     const machine = kernel.memory();
     if (!memory || !machine) return memory;
-    return { ...memory, limit: machine.total, swap: machine.swapTotal - machine.swapFree, swapLimit: machine.swapTotal };
+    return {
+      ...memory,
+      limit: machine.total,
+      swap: machine.swapTotal - machine.swapFree,
+      swapLimit: machine.swapTotal,
+    };
   }
 
   /** The runtime may choose the cgroup driver, and a change of driver leaves the other's cgroup behind, empty. */

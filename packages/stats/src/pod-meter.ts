@@ -120,7 +120,10 @@ export function createPodMeter(deps: MeterDeps, first: PodView): PodMeter {
     if (!location || !kernel.cgroupOf(location.pid, posix.basename(location.cgroup))) return {};
     const parent = posix.dirname(location.cgroup);
     // systemd's name for it has underscores for dashes.
-    const isPods = posix.basename(parent).replaceAll('_', '-').includes(`pod${uid.replaceAll('_', '-')}`);
+    const isPods = posix
+      .basename(parent)
+      .replaceAll('_', '-')
+      .includes(`pod${uid.replaceAll('_', '-')}`);
     return {
       usage: isPods ? addPodRate(readCgroup(kernel, parent, clock.now()), clock.monotonic()) : undefined,
       network: timed({ interfaces: kernel.interfacesOf(location.pid) }),
@@ -149,7 +152,8 @@ export function createPodMeter(deps: MeterDeps, first: PodView): PodMeter {
         const { layer, logFile } = (await runtime.storage?.(sample.id, signal)) ?? {};
         if (logFile) sample.logs = timed(await measureLogs(logFile));
         if (layer && 'path' in layer) sample.layer = timed(await walk(layer.path, signal));
-        else if (layer) sample.layer = { usedBytes: layer.usedBytes, inodesUsed: layer.inodesUsed, at: layer.measuredAt };
+        else if (layer)
+          sample.layer = { usedBytes: layer.usedBytes, inodesUsed: layer.inodesUsed, at: layer.measuredAt };
       });
     }
   }
@@ -176,10 +180,13 @@ export function createPodMeter(deps: MeterDeps, first: PodView): PodMeter {
         containers.set(id, meterContainer({ id, name, image, startedAt: timeOf(state.running.startedAt) }));
         hasNewContainer = true;
       }
-      for (const known of [containers, locations]) for (const id of known.keys()) if (!running.has(id)) known.delete(id);
+      for (const known of [containers, locations])
+        for (const id of known.keys()) if (!running.has(id)) known.delete(id);
     },
     refreshUsage: (maxAgeMs) =>
-      Promise.all([sandbox, ...[...containers.values()].map(({ usage }) => usage)].map((each) => each.refresh(maxAgeMs))),
+      Promise.all(
+        [sandbox, ...[...containers.values()].map(({ usage }) => usage)].map((each) => each.refresh(maxAgeMs)),
+      ),
     refreshDisks(maxAgeMs) {
       const age = hasNewContainer ? 0 : maxAgeMs;
       hasNewContainer = false;

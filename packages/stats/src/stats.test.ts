@@ -9,10 +9,12 @@ const never = () => new Promise(() => {});
 const inMiB = ({ usedBytes }) => Math.round(usedBytes / MiB);
 
 /** The value of the first sample that has these labels. */
-const finder = (families) => (name, labels = {}) =>
-  families
-    .find((family) => family.name === name)
-    ?.samples.find((sample) => Object.entries(labels).every(([key, value]) => sample.labels[key] === value))?.value;
+const finder =
+  (families) =>
+  (name, labels = {}) =>
+    families
+      .find((family) => family.name === name)
+      ?.samples.find((sample) => Object.entries(labels).every(([key, value]) => sample.labels[key] === value))?.value;
 
 describe.each(['v1', 'v2'])('on cgroup %s', (version) => {
   it('gives the figures of a container, its pod and the node', async () => {
@@ -54,7 +56,9 @@ describe.each(['v1', 'v2'])('on cgroup %s', (version) => {
     const app = { container: 'app', image: 'app:1', name: 'c1', pod: 'web', id: `${POD_CGROUP}/c1` };
     const ofPod = { container: '', image: '', pod: 'web' };
     const ofApp = (names) => names.map((name) => find(`container_${name}`, app));
-    expect(ofApp(['cpu_usage_seconds_total', 'cpu_cfs_periods_total', 'cpu_cfs_throttled_seconds_total'])).toEqual([2, 50, 2]);
+    expect(ofApp(['cpu_usage_seconds_total', 'cpu_cfs_periods_total', 'cpu_cfs_throttled_seconds_total'])).toEqual([
+      2, 50, 2,
+    ]);
     expect(ofApp(['spec_cpu_quota', 'spec_cpu_period', 'memory_cache'])).toEqual([50_000, 100_000, 12 * MiB]);
     expect(ofApp(['fs_reads_total', 'fs_writes_total', 'fs_reads_bytes_total'])).toEqual([3, 4, 300]);
     expect(find('container_fs_writes_bytes_total', { ...app, device: '/dev/sda' })).toBe(400);
@@ -171,7 +175,9 @@ describe('disks', () => {
       ['cache', 4, 3],
       ['shm', 3, 2],
     ]);
-    expect([stats.containers[0].rootfs, stats.containers[0].logs, stats['ephemeral-storage']].map(inMiB)).toEqual([2, 2, 9]);
+    expect([stats.containers[0].rootfs, stats.containers[0].logs, stats['ephemeral-storage']].map(inMiB)).toEqual([
+      2, 2, 9,
+    ]);
     fill('layer/more', 1);
     await clock.advance(59_000);
     expect(inMiB((await podStats())['ephemeral-storage'])).toBe(9);

@@ -77,7 +77,12 @@ export function toFileSystems({ nodeFs, imageFs, images }: NodeDisks): NodeFileS
 }
 
 /** The sum of the parts that have been measured. It is as old as the oldest. */
-export function ephemeralStorageOf({ pod, containers, localVolumes, hostsFile }: PodSample): Timed<DiskUsage> | undefined {
+export function ephemeralStorageOf({
+  pod,
+  containers,
+  localVolumes,
+  hostsFile,
+}: PodSample): Timed<DiskUsage> | undefined {
   const onDisk = (pod.spec.volumes ?? []).filter((volume) => {
     const kind = volumeKindOf(volume);
     return kind === 'configMap' || (kind === 'emptyDir' && !volume.emptyDir?.medium);

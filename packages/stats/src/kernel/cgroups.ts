@@ -145,7 +145,8 @@ function v2(fileOf: FileOf): Omit<Cgroups, 'processes'> {
     },
     io: (path) =>
       readRows(fileOf(path, 'io.stat')).map(([device = '', ...pairs]) => {
-        const count = (key: string): number => Number(pairs.find((pair) => pair.startsWith(key))?.slice(key.length) ?? 0);
+        const count = (key: string): number =>
+          Number(pairs.find((pair) => pair.startsWith(key))?.slice(key.length) ?? 0);
         return {
           device,
           reads: count('rios='),

@@ -84,7 +84,8 @@ export function cadvisorFamilies(sample: Sample, kernel: Kernel): MetricFamily[]
   );
   const links = groups.flatMap(
     ({ labels, network }) =>
-      network?.interfaces.map((link) => ({ ...link, at: network.at, labels: { ...labels, interface: link.name } })) ?? [],
+      network?.interfaces.map((link) => ({ ...link, at: network.at, labels: { ...labels, interface: link.name } })) ??
+      [],
   );
   return [
     ...familiesOf(measured, USAGE),

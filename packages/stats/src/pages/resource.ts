@@ -6,7 +6,11 @@ import { familiesOf, toSeconds, type Labels } from './series';
 function usageFamilies(kind: 'node' | 'pod' | 'container', all: { labels: Labels; usage?: Usage }[]): MetricFamily[] {
   const subjects = all.flatMap(({ labels, usage }) => (usage ? { labels, ...usage } : []));
   return familiesOf(subjects, [
-    [`${kind}_cpu_usage_seconds_total`, `CPU time that the ${kind} has used.`, ({ cpu }) => toSeconds(cpu?.nanoseconds, 1e9)],
+    [
+      `${kind}_cpu_usage_seconds_total`,
+      `CPU time that the ${kind} has used.`,
+      ({ cpu }) => toSeconds(cpu?.nanoseconds, 1e9),
+    ],
     [`${kind}_memory_working_set_bytes`, `The working set of the ${kind}.`, ({ memory }) => memory?.workingSet],
     [`${kind}_swap_usage_bytes`, `Swap that the ${kind} uses.`, ({ memory }) => memory?.swap],
   ]);

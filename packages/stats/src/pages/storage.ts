@@ -45,11 +45,19 @@ function ephemeralFamilies(samples: PodSample[]): MetricFamily[] {
   );
   return [
     ...familiesOf(pods, [
-      ['podwright_pod_ephemeral_storage_used_bytes', 'Ephemeral storage that a pod uses.', ({ total }) => total?.usedBytes],
+      [
+        'podwright_pod_ephemeral_storage_used_bytes',
+        'Ephemeral storage that a pod uses.',
+        ({ total }) => total?.usedBytes,
+      ],
       ['podwright_pod_ephemeral_storage_inodes_used', 'Its inodes.', ({ total }) => total?.inodesUsed],
     ]),
     ...familiesOf(containers, [
-      ['podwright_container_rootfs_used_bytes', "The size of a container's writable layer.", ({ layer }) => layer?.usedBytes],
+      [
+        'podwright_container_rootfs_used_bytes',
+        "The size of a container's writable layer.",
+        ({ layer }) => layer?.usedBytes,
+      ],
       ['podwright_container_logs_used_bytes', "The size of a container's logs.", ({ logs }) => logs?.usedBytes],
     ]),
     ...familiesOf(emptyDirs, [

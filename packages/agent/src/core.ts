@@ -100,6 +100,7 @@ export function assemble(
     observe: policies.observe,
     sources: wiring.sources.map(({ source }) => source.name),
     allocatable: () => nodeReport.get().allocatable,
+    nodeState: checkpoints.nodeSection('pod-workers'),
     resetReadinessOnRestart: options.resetReadinessOnRestart,
   });
   status.follow({ changed() {}, removed: ({ pod }) => events.forget(pod.metadata.uid) });

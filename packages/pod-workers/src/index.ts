@@ -1,3 +1,3 @@
 export type { PodPolicies, PodWorkersOptions } from './options';
 export { createPodWorkers, type PodWorkers } from './pool/pod-workers';
-export { guardRuntime, type GuardOptions } from './pool/guard-runtime';
+export { guardRuntime, type GuardOptions } from './runtime/guard-runtime';

@@ -6,6 +6,7 @@ import type {
   Clock,
   Log,
   NodeIdentity,
+  NodeState,
   Plugin,
   Pod,
   PodSetup,
@@ -17,7 +18,8 @@ import type {
   Runtime,
   StatusReporter,
 } from '@podwright/contracts';
-import type { Pulse } from './pool/pulse';
+import type { ImageAccess } from './runtime/image-access';
+import type { RuntimeLatency } from './runtime/latency';
 
 type Admission = Required<Omit<AdmissionContext, 'host'>>;
 
@@ -47,7 +49,9 @@ export interface PodWorkersOptions {
   sources: string[];
   policies?: PodPolicies;
   checkpoints?: Checkpointer;
-  /** What the node has for pods now. A resize must fit in it. Without this, every resize fits. */
+  /** Keeps which images were pulled with credentials. Without it, the next agent lets any pod use them. */
+  nodeState?: NodeState;
+  /** What the node has for pods now. A resize must fit in it. A resource that it leaves out has no bound. */
   allocatable?: () => Record<string, Quantity>;
   /** Has adopted containers that have a readiness probe begin unready. */
   resetReadinessOnRestart?: boolean;
@@ -57,11 +61,12 @@ export interface PodWorkersOptions {
   log?: Log;
 }
 
-/** A worker's neighbours. Its runtime gives every call a deadline. */
-export interface Surroundings extends Required<Omit<PodWorkersOptions, 'sources' | 'checkpoints' | 'allocatable'>> {
+/** What all workers share. Its runtime gives every call a deadline. */
+export interface WorkerDeps extends Required<Omit<PodWorkersOptions, 'sources' | 'checkpoints' | 'nodeState'>> {
   checkpoints?: Checkpointer;
-  runtimeName: string;
-  pulse: Pulse;
+  runtimeName: () => string;
+  runtimeLatency: RuntimeLatency;
+  imageAccess: ImageAccess;
   /** Who wants to hear of an instance's probe results, by its ID. */
   resultListeners: Map<string, Parameters<ResultsCache['subscribe']>[0]>;
 }

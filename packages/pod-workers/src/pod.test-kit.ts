@@ -49,18 +49,18 @@ export const recordOf = (pod, runs = {}, fields = {}) => ({
 });
 
 /** A prepared pod whose record agrees with the runtime. */
-export function situationOf(pod, runs, { record: recordFields, ...fields } = {}) {
+export function inputOf(pod, runs, { record: recordFields, ...fields } = {}) {
   const record = recordOf(pod, runs, recordFields);
   const instances = record.containers.flatMap(({ current }) => current ?? []);
   return {
+    desired: pod,
     pod,
     record,
     observed: { sandboxes: record.sandbox ? [record.sandbox] : [], instances },
     revision: 0,
     done: { prepared: 0 },
     backoff: { initialMs: 10_000, maxMs: 300_000 },
-    verdicts: new Map(),
-    dismissed: false,
+    stopRequests: new Map(),
     age: 0,
     underWay: [],
     ...fields,

@@ -1,4 +1,4 @@
-import { sleep } from '@podwright/contracts';
+import { onAbort, sleep } from '@podwright/contracts';
 import { expect, it } from 'vitest';
 import { container, exits, hang, lingers, pod, probe, run, sidecar, startNode, STUBBORN } from './node.test-kit';
 
@@ -49,7 +49,11 @@ it('publishes each exit during termination as it happens', async () => {
 it.each([
   ['a postStart hook', withApp({ lifecycle: { postStart: run('sleep', '999') } }), {}],
   ['a pull', pod(), { pull: hang }],
-  ['its volumes', pod(), { setup: () => ({ prepare: hang }) }],
+  [
+    'its volumes',
+    pod(),
+    { setup: () => ({ prepare: (_, signal) => new Promise((_, reject) => onAbort(signal, reject)) }) },
+  ],
 ])('deletes a pod at once, without waiting for %s', async (_, held, options) => {
   const node = await startNode(held, options);
   await node.wait(5);

@@ -173,9 +173,10 @@ describe('a lost sandbox', () => {
 });
 
 it('restarts a container that was removed behind its back, and says that it was lost', async () => {
-  const node = await startNode(pod());
+  // With a hint, the agent would see the exit that comes before the removal.
+  const node = await startNode(pod(), { runtime: () => ({ watch() {} }) });
   await node.memory.runtime.removeContainer(node.instance('app').instance.id);
-  await node.wait(0);
+  await node.wait(20);
   expect(node.container('app')).toMatchObject({
     restartCount: 1,
     lastState: { terminated: { exitCode: 137, reason: 'ContainerStatusUnknown' } },

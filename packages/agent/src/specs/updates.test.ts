@@ -18,9 +18,11 @@ it('follows a readiness gate, and leaves ContainersReady alone', async () => {
   });
 });
 
-it('answers a resize as infeasible, also after a restart of the container, until it is taken back', async () => {
+it('answers a resize as infeasible on a runtime that has none, also after a restart of the container, until it is taken back', async () => {
   const resources = { requests: { cpu: '1' } };
-  const node = await startNode(pod({ containers: [container('app', { resources })] }));
+  const node = await startNode(pod({ containers: [container('app', { resources })] }), {
+    runtime: () => ({ capabilities: {} }),
+  });
   const resize = (cpu) => node.edit(({ spec }) => (spec.containers[0].resources.requests.cpu = cpu));
   await resize('2');
   expect(node.story()).toEqual(['0 start app']);

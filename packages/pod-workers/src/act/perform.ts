@@ -1,31 +1,47 @@
-import { hasCode, sleep } from '@podwright/contracts';
+import { hasCode, messageOf, sleep } from '@podwright/contracts';
 import { describePod } from '@podwright/pod-model';
 import type { Action, ActionOf } from '../plan/action';
-import { callSetup, failAs, Setback, type ActContext } from './context';
+import type { Fact } from '../state/apply';
+import { SyncError, type ActContext } from './context';
 import { postStart, preStop } from './hooks';
-import { createSandbox, removePod, stopSandboxes, sweep } from './sandbox';
+import { cleanUp, createSandbox, prepare, release, removePod, stopSandboxes } from './pod';
+import { resize } from './resize';
 import { startContainer } from './start-container';
-import { condemn, stopContainer } from './stop-container';
+import { markForKill, stopContainer } from './stop-container';
+
+/** A new pod is refused its token and Secrets until the API server's authorizer has seen it, which needs no warning. */
+const QUIET_TRIES = 4;
 
 const CHANGES_RUNTIME = new Set<Action['kind']>([
   'create-sandbox',
   'start',
   'stop',
   'stop-sandboxes',
-  'sweep',
+  'clean-up',
   'remove',
 ]);
 
-/** Whether the runtime must be looked at again after this action, however it ended. */
+/** Whether the runtime must be listed again after this action, however it ended. */
 export const changesRuntime = ({ kind }: Action): boolean => CHANGES_RUNTIME.has(kind);
 
-export async function perform(context: ActContext, action: Action): Promise<void> {
-  const { pod, done } = context.state;
+/** Tries an action once, and resolves to the facts that came of it. A failure is reported, and gives none. */
+export async function attempt(context: ActContext, action: Action, earlierTries: number): Promise<Fact[]> {
+  try {
+    const facts = await perform(context, action);
+    context.setWaiting();
+    return facts ?? [];
+  } catch (error) {
+    const cause = error instanceof SyncError ? error.cause : error;
+    const isQuiet = earlierTries < QUIET_TRIES && hasCode(cause, 'permission-denied', 'unavailable', 'conflict');
+    if (!context.signal.aborted && !isQuiet) reportFailure(context, action, error);
+    return [];
+  }
+}
+
+function perform(context: ActContext, action: Action): Promise<Fact[] | void> {
   switch (action.kind) {
     case 'prepare':
-      await callSetup(context, 'preparing the pod', (setup, signal) => setup.prepare(pod, signal)).catch(failToPrepare);
-      done.prepared = action.revision;
-      return;
+      return prepare(context, action);
     case 'create-sandbox':
       return createSandbox(context);
     case 'start':
@@ -34,44 +50,50 @@ export async function perform(context: ActContext, action: Action): Promise<void
       return postStart(context, action);
     case 'back-off':
       return backOff(context, action);
-    case 'condemn':
-      return condemn(context, action);
+    case 'resize':
+      return resize(context, action);
+    case 'mark-for-kill':
+      return markForKill(context, action);
     case 'pre-stop':
       return preStop(context, action);
     case 'stop':
       return stopContainer(context, action);
     case 'stop-sandboxes':
-      await context.save();
-      await stopSandboxes(context).catch(failAs({ event: 'FailedKillPod' }));
-      done.sandboxesStopped = true;
-      return;
+      return stopSandboxes(context);
     case 'release':
-      await callSetup(context, 'releasing the pod', (setup, signal) => setup.release(pod.metadata.uid, signal));
-      done.released = true;
-      return;
+      return release(context);
     case 'remove':
-      await removePod(context);
-      done.removed = true;
-      return;
-    case 'sweep':
-      return sweep(context, action);
+      return removePod(context);
+    case 'clean-up':
+      return cleanUp(context, action);
     case 'wait':
       return waitUntil(context, action.untilAge);
   }
 }
 
-function failToPrepare(error: unknown): never {
-  const unsupported = { waiting: 'UnsupportedField', event: 'UnsupportedField' };
-  throw new Setback(hasCode(error, 'unsupported') ? unsupported : { event: 'FailedMount' }, error);
+function reportFailure({ deps, state, event, setWaiting }: ActContext, action: Action, error: unknown): void {
+  if (error instanceof SyncError) {
+    const { waiting, event: reason, prefix = '' } = error.shown;
+    const container = 'container' in action ? action.container : undefined;
+    event({ type: 'Warning', reason, container, message: prefix + error.message });
+    setWaiting({ reason: waiting, message: waiting ? error.message : prefix + error.message });
+  } else {
+    const { namespace, name } = state().pod.metadata;
+    deps.log.warn('a step failed, and will be tried again', {
+      pod: `${namespace}/${name}`,
+      step: action.kind,
+      error: messageOf(error),
+    });
+  }
 }
 
 function backOff(context: ActContext, { container, untilAge }: ActionOf<'back-off'>): Promise<void> {
-  const message = `Back-off restarting failed container ${container} in pod ${describePod(context.state.pod.metadata)}`;
+  const message = `Back-off restarting failed container ${container} in pod ${describePod(context.state().pod.metadata)}`;
   context.event({ type: 'Warning', reason: 'BackOff', container, message });
   return waitUntil(context, untilAge);
 }
 
-async function waitUntil({ around, age, signal }: ActContext, untilAge: number): Promise<void> {
+async function waitUntil({ deps, age, signal }: ActContext, untilAge: number): Promise<void> {
   // A timer may fire a moment early.
-  while (age() < untilAge) await sleep(around.clock, Math.ceil(untilAge - age()), signal);
+  while (age() < untilAge) await sleep(deps.clock, Math.ceil(untilAge - age()), signal);
 }

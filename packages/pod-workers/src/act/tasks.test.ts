@@ -58,10 +58,10 @@ it('forgives an action that has not come up for a minute', async () => {
   expect(tries.at(-1)).toMatchObject({ count: 0, at: 61_000 });
 });
 
-it('shows a holdup between tries, and drops it with the action', async () => {
-  const { tasks, follow } = tasksOf((_, { hold }) => hold({ reason: 'ErrImagePull' }));
+it('shows a waiting between tries, and drops it with the action', async () => {
+  const { tasks, follow } = tasksOf((_, { setWaiting }) => setWaiting({ reason: 'ErrImagePull' }));
   await follow(start('a'));
-  expect(tasks.underWay()).toMatchObject([{ holdup: { reason: 'ErrImagePull' } }]);
+  expect(tasks.underWay()).toMatchObject([{ waiting: { reason: 'ErrImagePull' } }]);
   await follow();
   expect(tasks.underWay()).toEqual([]);
 });

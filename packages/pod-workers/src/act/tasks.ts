@@ -1,24 +1,24 @@
+import { setMaxListeners } from 'node:events';
 import { isDeepStrictEqual } from 'node:util';
 import { retryDelay, sleep, type Clock } from '@podwright/contracts';
-import { slotOf, type Action } from '../plan/action';
-import type { Holdup, Situation } from '../plan/situation';
+import { slotOf, type Action, type PlanInput, type WaitingReason } from '../plan/action';
 
 const LONGEST_RETRY_MS = 10_000;
 /** An action that comes up again after this long is a new need, not a failed try. */
-const FORGIVEN_AFTER_MS = 60_000;
+const RESET_RETRIES_AFTER_MS = 60_000;
 
 export interface Try {
   signal: AbortSignal;
   /** How many tries in a row came before it. */
   count: number;
-  hold: (holdup?: Holdup) => void;
+  setWaiting: (waiting?: WaitingReason) => void;
 }
 
 interface Task {
   action: Action;
   count: number;
   endedAt: number;
-  holdup?: Holdup;
+  waiting?: WaitingReason;
   /** Set while it runs. */
   controller?: AbortController;
   ended?: Promise<void>;
@@ -27,7 +27,7 @@ interface Task {
 export interface Tasks {
   /** Begins the planned actions whose slots are free, and cancels those that are no longer planned. */
   follow(actions: Action[]): void;
-  underWay(): Situation['underWay'];
+  underWay(): PlanInput['underWay'];
   stop(): Promise<void>;
 }
 
@@ -43,16 +43,16 @@ export function createTasks({ clock, attempt, onChange }: TasksOptions): Tasks {
   const slots = new Map<string, Task>();
 
   async function run(task: Task, signal: AbortSignal): Promise<void> {
-    const hold = (holdup?: Holdup): void => {
-      if (signal.aborted || isDeepStrictEqual(holdup, task.holdup)) return;
-      task.holdup = holdup;
+    const setWaiting = (waiting?: WaitingReason): void => {
+      if (signal.aborted || isDeepStrictEqual(waiting, task.waiting)) return;
+      task.waiting = waiting;
       onChange();
     };
     const waitMs = task.count === 0 ? 0 : task.endedAt + retryDelay(task.count, LONGEST_RETRY_MS) - clock.monotonic();
     // It yields even with nothing to wait for, so that the worker reports on a plan before any of it is carried out.
     await (waitMs > 0 && sleep(clock, waitMs, signal).catch(() => {}));
     if (!signal.aborted) {
-      await attempt(task.action, { signal, count: task.count, hold });
+      await attempt(task.action, { signal, count: task.count, setWaiting });
       task.count++;
       task.endedAt = clock.monotonic();
     }
@@ -65,20 +65,22 @@ export function createTasks({ clock, attempt, onChange }: TasksOptions): Tasks {
       const planned = new Map(actions.map((action) => [slotOf(action), action]));
       for (const [slot, task] of slots) {
         if (isDeepStrictEqual(task.action, planned.get(slot))) continue;
-        task.holdup = undefined;
+        task.waiting = undefined;
         if (task.controller) task.controller.abort();
         else if (planned.has(slot)) slots.delete(slot);
       }
       for (const [slot, action] of planned) {
         const task = slots.get(slot) ?? { action, count: 0, endedAt: 0 };
         if (task.controller) continue;
-        if (clock.monotonic() - task.endedAt > FORGIVEN_AFTER_MS) task.count = 0;
+        if (clock.monotonic() - task.endedAt > RESET_RETRIES_AFTER_MS) task.count = 0;
         task.controller = new AbortController();
+        // An action may call the runtime for each of the pod's containers at once.
+        setMaxListeners(0, task.controller.signal);
         slots.set(slot, task);
         task.ended = run(task, task.controller.signal);
       }
     },
-    underWay: () => [...slots.values()].filter(({ controller, holdup }) => controller ?? holdup),
+    underWay: () => [...slots.values()].filter(({ controller, waiting }) => controller ?? waiting),
     async stop() {
       for (const { controller } of slots.values()) controller?.abort();
       await Promise.all([...slots.values()].flatMap(({ ended }) => ended ?? []));

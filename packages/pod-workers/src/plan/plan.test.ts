@@ -1,12 +1,12 @@
 import { container, pod, sidecar } from '@podwright/testing';
 import { describe, expect, it } from 'vitest';
-import { exited, instance, sandbox, situationOf } from '../pod.test-kit';
-import { endingOf } from './ending';
+import { exited, instance, sandbox, inputOf } from '../pod.test-kit';
 import { plan } from './plan';
+import { endingOf } from './progress';
 
 const say = ({ kind, container, cause, untilAge }) =>
   [kind, container, cause?.kind, untilAge].filter(Boolean).join(' ');
-const planned = (...terms) => plan(situationOf(...terms)).map(say);
+const planned = (...terms) => plan(inputOf(...terms)).map(say);
 
 const HOOK = { exec: { command: ['true'] } };
 const staged = pod({ initContainers: [container('init'), sidecar('proxy')] });
@@ -37,13 +37,13 @@ describe('a pod that goes on', () => {
     expect(planned(two, {})).toEqual(['start a']);
     expect(planned(two, { a: {} })).toEqual(['post-start a']);
     expect(planned(two, { a: { hooked: true } })).toEqual(['start b']);
-    const underWay = [{ action: plan(situationOf(two))[0], holdup: { reason: 'ErrImagePull' } }];
+    const underWay = [{ action: plan(inputOf(two))[0], waiting: { reason: 'ErrImagePull' } }];
     expect(planned(two, {}, { underWay })).toEqual(['start a', 'start b']);
   });
 
   it('finishes a half-made instance, and makes no other', () => {
-    expect(plan(situationOf(pod(), { app: { state: 'created', attempt: 2 } }))).toMatchObject([{ attempt: 2 }]);
-    expect(plan(situationOf(pod(), { app: exited(1, { attempt: 2 }) }))).toMatchObject([{ attempt: 3 }]);
+    expect(plan(inputOf(pod(), { app: { state: 'created', attempt: 2 } }))).toMatchObject([{ attempt: 2 }]);
+    expect(plan(inputOf(pod(), { app: exited(1, { attempt: 2 }) }))).toMatchObject([{ attempt: 3 }]);
   });
 
   it.each([
@@ -61,11 +61,11 @@ describe('a pod that goes on', () => {
   it.each([
     [{ hash: 'old' }, {}, 'spec-changed'],
     [{ state: 'unknown' }, {}, 'unknown-state'],
-    [{}, { verdicts: new Map([['app-0', { kind: 'liveness-probe' }]]) }, 'liveness-probe'],
+    [{}, { stopRequests: new Map([['app-0', { kind: 'liveness-probe' }]]) }, 'liveness-probe'],
     [{}, { record: { sandbox: sandbox({ state: 'stopped' }) } }, 'sandbox-changed'],
     [{}, { record: { sandbox: sandbox({ ips: [] }) } }, 'sandbox-changed'],
   ])('records why it stops an instance before it does (%#)', (app, fields, cause) => {
-    expect(planned(pod(), { app }, fields)).toEqual([`condemn app ${cause}`]);
+    expect(planned(pod(), { app }, fields)).toEqual([`mark-for-kill app ${cause}`]);
   });
 
   it('revives only what was found running, while its source is silent', () => {
@@ -75,44 +75,47 @@ describe('a pod that goes on', () => {
     expect(planned(pod(), { app }, { unconfirmed: new Set(['app']), record: { sandbox: undefined } })).toEqual([]);
   });
 
-  it('sweeps away old instances and sandboxes', () => {
-    const situation = situationOf(pod(), { app: { attempt: 2 } });
-    situation.record.containers[0].previous = instance('app', exited(1, { attempt: 1 }));
-    situation.observed.instances.push(...[0, 1].map((attempt) => instance('app', exited(1, { attempt }))));
-    situation.observed.sandboxes.push(sandbox({ id: 'old', state: 'stopped' }));
-    expect(plan(situation)).toEqual([{ kind: 'sweep', instances: ['app-0'], sandboxes: ['old'] }]);
+  it('cleans up old instances and sandboxes', () => {
+    const input = inputOf(pod(), { app: { attempt: 2 } });
+    input.record.containers[0].previous = instance('app', exited(1, { attempt: 1 }));
+    input.observed.instances.push(...[0, 1].map((attempt) => instance('app', exited(1, { attempt }))));
+    input.observed.sandboxes.push(sandbox({ id: 'old', state: 'stopped' }));
+    expect(plan(input)).toEqual([{ kind: 'clean-up', instances: ['app-0'], sandboxes: ['old'] }]);
   });
 });
 
 describe('a pod that is terminating', () => {
   const termination = { sinceAge: 0, deadlineAge: 30_000 };
-  const condemned = { stop: { cause: { kind: 'termination' }, deadlineAge: 60_000 } };
+  const marked = { stop: { cause: { kind: 'termination' }, deadlineAge: 60_000 } };
   const draining = (runs, fields, spec = staged) => planned(spec, runs, { record: { termination }, ...fields });
 
-  it('condemns all at once, but signals a sidecar only in its turn or at the deadline', () => {
-    expect(draining({ proxy: {}, app: {} })).toEqual(['condemn proxy termination', 'condemn app termination']);
-    expect(draining({ proxy: condemned, app: condemned })).toEqual(['stop app', 'wait 30000']);
-    expect(draining({ proxy: condemned, app: exited(0) })).toEqual(['stop proxy']);
-    expect(draining({ proxy: condemned, app: condemned }, { age: 30_000 })).toEqual(['stop proxy', 'stop app']);
+  it('marks all at once, but signals a sidecar only in its turn or at the deadline', () => {
+    expect(draining({ proxy: {}, app: {} })).toEqual([
+      'mark-for-kill proxy termination',
+      'mark-for-kill app termination',
+    ]);
+    expect(draining({ proxy: marked, app: marked })).toEqual(['stop app', 'wait 30000']);
+    expect(draining({ proxy: marked, app: exited(0) })).toEqual(['stop proxy']);
+    expect(draining({ proxy: marked, app: marked }, { age: 30_000 })).toEqual(['stop proxy', 'stop app']);
   });
 
   it('runs preStop first, until the deadline', () => {
     const hooked = pod({ containers: [container('app', { lifecycle: { preStop: HOOK } })] });
-    expect(draining({ app: condemned }, {}, hooked)).toEqual(['pre-stop app', 'wait 30000']);
-    expect(draining({ app: condemned }, { age: 30_000 }, hooked)).toEqual(['stop app']);
+    expect(draining({ app: marked }, {}, hooked)).toEqual(['pre-stop app', 'wait 30000']);
+    expect(draining({ app: marked }, { age: 30_000 }, hooked)).toEqual(['stop app']);
   });
 
   it('restarts a sidecar that is still needed, and prepares the pod for that alone', () => {
-    expect(draining({ proxy: exited(1), app: condemned })).toEqual(['start proxy', 'stop app', 'wait 30000']);
-    expect(draining({ proxy: exited(1), app: condemned }, { done: {} })).toEqual(['prepare', 'stop app', 'wait 30000']);
-    expect(draining({ proxy: condemned, app: condemned }, { done: {} })).not.toContain('prepare');
+    expect(draining({ proxy: exited(1), app: marked })).toEqual(['start proxy', 'stop app', 'wait 30000']);
+    expect(draining({ proxy: exited(1), app: marked }, { done: {} })).toEqual(['prepare', 'stop app', 'wait 30000']);
+    expect(draining({ proxy: marked, app: marked }, { done: {} })).not.toContain('prepare');
   });
 
-  it('then stops the sandbox, releases the volumes, and is removed once dismissed', () => {
-    const stopped = (done, dismissed) =>
+  it('then stops the sandbox, releases the volumes, and is removed if it is to be', () => {
+    const stopped = (done, removing) =>
       draining(
         { app: exited(0) },
-        { done, dismissed, record: { termination, sandbox: sandbox({ state: 'stopped' }) } },
+        { done, record: { termination: { ...termination, removing }, sandbox: sandbox({ state: 'stopped' }) } },
       );
     expect(stopped({})).toEqual(['stop-sandboxes']);
     expect(stopped({ sandboxesStopped: true })).toEqual(['release']);
@@ -134,13 +137,13 @@ describe('the end of a pod', () => {
     ['Never', { init: exited(1) }, true],
     ['Never', { init: exited(0), proxy: exited(1) }, false],
   ])('follows the policy %s (%#)', (restartPolicy, runs, ends) => {
-    expect(endingOf(situationOf(pod({ ...staged.spec, restartPolicy }), runs))).toEqual(ends ? {} : undefined);
+    expect(endingOf(inputOf(pod({ ...staged.spec, restartPolicy }), runs))).toEqual(ends ? {} : undefined);
   });
 
   it('comes at its active deadline, which the plan waits for', () => {
     const limited = pod({ activeDeadlineSeconds: 5 });
     expect(planned(limited, { app: {} })).toEqual(['wait 5000']);
-    expect(endingOf(situationOf(limited, { app: {} }, { age: 4999 }))).toBeUndefined();
-    expect(endingOf(situationOf(limited, { app: {} }, { age: 5000 })).failure.reason).toBe('DeadlineExceeded');
+    expect(endingOf(inputOf(limited, { app: {} }, { age: 4999 }))).toBeUndefined();
+    expect(endingOf(inputOf(limited, { app: {} }, { age: 5000 })).failure.reason).toBe('DeadlineExceeded');
   });
 });

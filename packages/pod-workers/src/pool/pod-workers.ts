@@ -1,27 +1,20 @@
 import { setMaxListeners } from 'node:events';
-import { isDeepStrictEqual } from 'node:util';
-import {
-  messageOf,
-  onAbort,
-  silentLog,
-  systemClock,
-  type ObservedPod,
-  type PluginHost,
-  type Pod,
-  type PodFeed,
-  type PodManifest,
-} from '@podwright/contracts';
-import { withDefaults } from '@podwright/pod-model';
-import type { PodWorkersOptions, Surroundings } from '../options';
+import { onAbort, silentLog, systemClock, type ObservedPod, type PluginHost, type PodFeed } from '@podwright/contracts';
+import type { PodWorkersOptions, WorkerDeps } from '../options';
+import { guardRuntime } from '../runtime/guard-runtime';
+import { createImageAccess } from '../runtime/image-access';
+import { createRuntimeLatency } from '../runtime/latency';
+import { startRelisting } from '../runtime/relist';
+import { savedRecords } from '../state/record-store';
+import { mustBeRemoved } from '../state/restore';
 import { createDispatcher } from './dispatcher';
-import { essenceOf, podFromRuntime } from './essence';
-import { guardRuntime } from './guard-runtime';
-import { keepInventory } from './inventory';
-import { createPulse } from './pulse';
-import { createRoster, type Entry } from './roster';
+import { isLeaving, isUnconfirmed, seenInRuntime, workerOf, type Entry } from './entry';
+import { createFeeds } from './feeds';
+import { podFromRuntime } from './pod-versions';
+import { createPodRegistry, nameOf } from './registry';
 
 /** How long sources get to report before the checkpoint's pods are supervised without them. */
-const SOURCE_PATIENCE_MS = 2000;
+const SOURCE_TIMEOUT_MS = 2000;
 
 export interface PodWorkers extends Pick<PluginHost, 'scheduleProbes' | 'restartContainers' | 'evictPod'> {
   /** Adopts what the checkpoint and the runtime hold. Call it before feeding any pod. */
@@ -36,163 +29,130 @@ export interface PodWorkers extends Pick<PluginHost, 'scheduleProbes' | 'restart
 }
 
 export function createPodWorkers(options: PodWorkersOptions): PodWorkers {
-  const { sources, clock = systemClock, log = silentLog, observe = () => {}, recordEvent = () => {} } = options;
+  const { sources, checkpoints, clock = systemClock, log = silentLog, observe = () => {} } = options;
   const life = new AbortController();
-  setMaxListeners(0, life.signal);
+  const { signal } = life;
+  setMaxListeners(0, signal);
+  const registry = createPodRegistry();
+  const reported = new Set<string>();
+  const awaitingEmpty: (() => void)[] = [];
+  /** Known once the runtime has been listed. */
+  let runtimeName: string | undefined;
+  let isOffline = false;
+
   const runtime = guardRuntime(options.runtime, clock, observe);
-  const around: Surroundings = {
-    policies: {},
-    resetReadinessOnRestart: false,
-    runtimeName: '',
-    resultListeners: new Map(),
+  const deps: WorkerDeps = {
     ...options,
     clock,
     log,
     observe,
-    recordEvent,
     runtime,
-    pulse: createPulse(runtime, clock, life.signal),
+    policies: options.policies ?? {},
+    recordEvent: options.recordEvent ?? (() => {}),
+    allocatable: options.allocatable ?? (() => ({})),
+    resetReadinessOnRestart: options.resetReadinessOnRestart ?? false,
+    runtimeName: () => runtimeName ?? '',
+    runtimeLatency: createRuntimeLatency(runtime, clock, signal),
+    imageAccess: createImageAccess(runtime, options.nodeState),
+    resultListeners: new Map(),
   };
-  const roster = createRoster();
-  const reported = new Set<string>();
-  const awaitingEmpty: (() => void)[] = [];
-  let hasInventory = false;
-  let isOffline = false;
-  let isClosing = false;
 
-  const isAnswerable = ({ source }: Entry): boolean => source === undefined || sources.includes(source);
+  const hasListed = (): boolean => runtimeName !== undefined;
+  const hasKnownSource = ({ source }: Entry): boolean => source === undefined || sources.includes(source);
   const hasReported = (source?: string): boolean =>
     source === undefined ? sources.every((name) => reported.has(name)) : reported.has(source);
-  const dispatch = createDispatcher({
-    around,
-    roster,
-    signal: life.signal,
-    isAnswerable,
-    isOffline: () => isOffline,
-    onGone: drop,
+  const shared = { deps, registry, hasKnownSource };
+  const dispatcher = createDispatcher({ ...shared, signal, hasListed, isOffline: () => isOffline, onRemoved: drop });
+  const feeds = createFeeds({
+    ...shared,
+    dispatcher,
+    onReported(source) {
+      reported.add(source);
+      removeOrphans();
+    },
   });
-  // Until the runtime has been listed, nobody can tell a new pod from one that runs already.
-  const advance = (entry: Entry): void => void (hasInventory && dispatch(entry));
+  const sync = ({ pod }: Entry): void => dispatcher.sync(pod.metadata.uid);
 
-  function put(source: string, pod: Pod): void {
-    if (isClosing) return;
-    const known = roster.get(pod.metadata.uid);
-    const entry = known ?? { pod, source, knownFrom: 'source', adopted: false };
-    if (!known) roster.add(entry);
-    else if (known.dismissal) return void (known.comeback = { source, pod });
-    else if (known.knownFrom === 'source' && isDeepStrictEqual(essenceOf(known.pod), essenceOf(pod))) return;
-    Object.assign(entry, { pod, source, knownFrom: 'source' });
-    for (const other of roster.namesakes(entry)) if (other.source === source && !other.dismissal) dismiss(other);
-    advance(entry);
-  }
-
-  function dismiss(entry: Entry, limitSeconds?: number): void {
-    entry.dismissal = { limitSeconds };
-    entry.comeback = undefined;
-    advance(entry);
-  }
-
-  function drop(entry: Entry): void {
-    const namesakes = roster.namesakes(entry);
-    roster.delete(entry);
-    namesakes.forEach(advance);
-    if (entry.comeback) put(entry.comeback.source, entry.comeback.pod);
-    if (isClosing && !roster.all().some(({ dismissal }) => dismissal))
+  function drop(uid: string): void {
+    const entry = registry.get(uid);
+    if (!entry) return;
+    registry.delete(uid);
+    registry.namesakes(entry.pod).forEach(sync);
+    feeds.onRemoved(entry);
+    if (awaitingEmpty.length > 0 && !registry.all().some(isLeaving))
       for (const resolve of awaitingEmpty.splice(0)) resolve();
   }
 
-  function dismissOrphans(): void {
-    for (const entry of roster.all()) {
-      if (entry.knownFrom !== 'source' && !entry.dismissal && hasReported(entry.source)) dismiss(entry);
+  function removeOrphans(): void {
+    for (const entry of registry.all()) if (isUnconfirmed(entry) && hasReported(entry.source)) dispatcher.remove(entry);
+  }
+
+  function restoreCheckpoints(): void {
+    for (const { source, pod } of checkpoints?.restored ?? []) {
+      // A checkpoint that has only plugins' sections was written during admission.
+      const record = savedRecords(checkpoints)?.get(pod.metadata.uid);
+      const entry: Entry = { pod, source, state: 'found', wasAdmitted: record !== undefined };
+      if (record && mustBeRemoved(source, pod, record)) dispatcher.remove(entry);
+      else registry.set(entry);
     }
   }
 
-  function takeStock(listed: ObservedPod[], runtimeName: string): void {
-    const held = new Map(listed.map((observed) => [observed.pod.uid, observed]));
-    for (const [uid, observed] of held) {
-      const known = roster.get(uid);
-      const entry = known ?? { ...podFromRuntime(observed), knownFrom: 'runtime', adopted: true };
-      if (known) known.adopted ||= !known.worker;
-      else roster.add(entry);
-      if (!hasInventory && !isAnswerable(entry)) {
-        const { namespace, name } = entry.pod.metadata;
+  function onRelist(listed: ObservedPod[], name: string): void {
+    const inRuntime = new Map(listed.map((observed) => [observed.pod.uid, observed]));
+    for (const [uid, observed] of inRuntime) {
+      const known = registry.get(uid);
+      const entry: Entry = known
+        ? seenInRuntime(known)
+        : { ...podFromRuntime(observed), state: 'found', wasAdmitted: true, isFromRuntime: true };
+      registry.set(entry);
+      if (!hasListed() && !hasKnownSource(entry)) {
         log.warn('a pod is left running: its source is not configured', {
-          pod: `${namespace}/${name}`,
+          pod: nameOf(entry.pod),
           source: entry.source,
         });
       }
     }
-    around.runtimeName = runtimeName;
-    hasInventory = true;
-    dismissOrphans();
-    for (const entry of roster.all()) {
-      const observed = held.get(entry.pod.metadata.uid);
-      if (entry.worker) entry.worker.hint(observed ?? { sandboxes: [], instances: [] });
-      else if (entry.knownFrom === 'runtime' && !observed && !entry.dismissal) drop(entry);
-      else advance(entry);
+    runtimeName = name;
+    removeOrphans();
+    for (const entry of registry.all()) {
+      const { uid } = entry.pod.metadata;
+      const observed = inRuntime.get(uid);
+      const worker = workerOf(entry);
+      if (worker) worker.hint(observed ?? { sandboxes: [], instances: [] });
+      else if (entry.state === 'found' && entry.isFromRuntime && !observed) drop(uid);
+      else sync(entry);
     }
-  }
-
-  function read(manifest: PodManifest): Pod[] {
-    try {
-      return [withDefaults(manifest)];
-    } catch (error) {
-      log.error('a source gave something that is not a pod', { error: messageOf(error) });
-      return [];
-    }
+    // The node may have more to allocate by now.
+    dispatcher.retryResizes();
   }
 
   return {
     start() {
-      const { signal } = life;
-      for (const { source, pod } of options.checkpoints?.restored ?? []) {
-        roster.add({ pod, source, knownFrom: 'checkpoint', adopted: true });
-      }
-      const unsubscribe = around.results.subscribe((change) => around.resultListeners.get(change.instanceId)?.(change));
-      const cancel = clock.after(SOURCE_PATIENCE_MS, () => {
+      restoreCheckpoints();
+      const unsubscribe = deps.results.subscribe((change) => deps.resultListeners.get(change.instanceId)?.(change));
+      const cancel = clock.after(SOURCE_TIMEOUT_MS, () => {
         isOffline = true;
-        roster.all().forEach(advance);
+        registry.all().forEach(sync);
       });
       onAbort(signal, () => [unsubscribe(), cancel()]);
-      keepInventory({ ...around, signal, onList: takeStock, onHint: (uid) => roster.get(uid)?.worker?.hint() });
+      startRelisting({ ...deps, signal, onRelist, onHint: (uid) => workerOf(registry.get(uid))?.hint() });
     },
-    feed: (source) => ({
-      put: (manifest) => read(manifest).forEach((pod) => put(source, pod)),
-      remove(manifest) {
-        for (const pod of read(manifest)) {
-          const entry = roster.get(pod.metadata.uid);
-          // Its last version may carry a shorter grace period.
-          if (entry?.knownFrom === 'source' && pod.metadata.deletionTimestamp) entry.pod = pod;
-          if (entry) dismiss(entry);
-        }
-      },
-      replace(manifests) {
-        const pods = manifests.flatMap(read);
-        const kept = new Set(pods.map(({ metadata }) => metadata.uid));
-        for (const entry of roster.all())
-          if (entry.source === source && !kept.has(entry.pod.metadata.uid)) dismiss(entry);
-        // When there is not room for all, the oldest are admitted.
-        const created = ({ metadata }: Pod): number => Date.parse(metadata.creationTimestamp ?? '') || 0;
-        for (const pod of pods.sort((a, b) => created(a) - created(b))) put(source, pod);
-        reported.add(source);
-        dismissOrphans();
-      },
-    }),
-    isGone: (uid) => hasInventory && hasReported() && !roster.get(uid),
+    feed: feeds.of,
+    isGone: (uid) => hasListed() && hasReported() && !registry.get(uid),
     async terminateAll({ graceSeconds } = {}) {
-      isClosing = true;
-      const own = roster.all().filter((entry) => entry.knownFrom !== 'runtime' || entry.dismissal);
-      for (const entry of own) dismiss(entry, graceSeconds);
-      if (!hasInventory) own.forEach(drop);
+      feeds.close();
+      const own = registry.all().filter((entry) => !entry.isFromRuntime || isLeaving(entry));
+      for (const entry of own) dispatcher.remove(entry, graceSeconds);
+      if (!hasListed()) for (const { pod } of own) drop(pod.metadata.uid);
       else if (own.length > 0) await new Promise<void>((resolve) => awaitingEmpty.push(resolve));
     },
-    scheduleProbes: (uid, request) => roster.get(uid)?.worker?.scheduleProbes(request) ?? { drain() {}, stop() {} },
-    restartContainers: (uid, request) => roster.get(uid)?.worker?.restartContainers(request),
-    evictPod: async (uid, eviction) => roster.get(uid)?.worker?.evict(eviction),
+    scheduleProbes: (uid, request) => workerOf(registry.get(uid))?.scheduleProbes(request) ?? { drain() {}, stop() {} },
+    restartContainers: (uid, request) => workerOf(registry.get(uid))?.restartContainers(request),
+    evictPod: dispatcher.evict,
     async stop() {
       life.abort();
       for (const resolve of awaitingEmpty.splice(0)) resolve();
-      await Promise.all(roster.all().flatMap(({ worker }) => worker?.stop() ?? []));
+      await Promise.all(registry.all().flatMap((entry) => workerOf(entry)?.stop() ?? []));
     },
   };
 }

@@ -1,14 +1,15 @@
-import type { Exit, Instance, ObservedPod, Sandbox } from '@podwright/contracts';
-import { restartsAgainst } from './backoff';
-import { INTERRUPTED_START, isLive, isUsable, LOST, type ContainerRecord, type PodRecord, type Run } from './record';
-
-export type Observed = Pick<ObservedPod, 'sandboxes' | 'instances'>;
-
-export interface Moment {
-  age: number;
-  /** Milliseconds since the epoch. */
-  now: number;
-}
+import type { Exit, Instance, Sandbox } from '@podwright/contracts';
+import {
+  isLive,
+  isSuperseded,
+  isUsable,
+  LOST,
+  restartsAgainst,
+  type ContainerRecord,
+  type InstanceRecord,
+  type PodRecord,
+} from './record';
+import type { Moment, Observed } from './state';
 
 /** The record, brought up to date with what the runtime shows. What the runtime has dropped is remembered. */
 export function absorb(record: PodRecord, observed: Observed, moment: Moment): PodRecord {
@@ -20,7 +21,7 @@ export function absorb(record: PodRecord, observed: Observed, moment: Moment): P
   };
 }
 
-/** Whether `absorb` would take this instance's exit as news. */
+/** Whether `absorb` has yet to record this instance's exit. */
 export function isNewExit(record: PodRecord, { id, name, attempt, exit }: Instance): boolean {
   const container = record.containers.find((candidate) => candidate.name === name);
   if (!exit || !container) return false;
@@ -28,15 +29,13 @@ export function isNewExit(record: PodRecord, { id, name, attempt, exit }: Instan
   return known ? !hasTrueExit(known) : attempt >= (container.current?.attempt ?? 0) - 1;
 }
 
-const hasTrueExit = ({ exit }: Run): boolean => exit !== undefined && exit.reason !== LOST;
+const hasTrueExit = ({ exit }: InstanceRecord): boolean => exit !== undefined && exit.reason !== LOST;
 
 function currentSandbox(known: Sandbox | undefined, { sandboxes, instances }: Observed): Sandbox | undefined {
   const newestFirst = sandboxes.toSorted((a, b) => b.attempt - a.attempt || b.createdAt - a.createdAt);
   const usable = newestFirst.filter(isUsable);
-  const inhabited = usable.find(({ id }) =>
-    instances.some((instance) => instance.sandboxId === id && isLive(instance)),
-  );
-  const chosen = usable.find(({ id }) => id === known?.id) ?? inhabited ?? usable[0];
+  const inUse = usable.find(({ id }) => instances.some((instance) => instance.sandboxId === id && isLive(instance)));
+  const chosen = usable.find(({ id }) => id === known?.id) ?? inUse ?? usable[0];
   if (chosen) return chosen;
   const [newest] = newestFirst;
   const last = known && (!newest || (known.id !== '' && known.attempt >= newest.attempt)) ? known : newest;
@@ -46,7 +45,7 @@ function currentSandbox(known: Sandbox | undefined, { sandboxes, instances }: Ob
 
 function absorbInstances(container: ContainerRecord, instances: Instance[], moment: Moment): ContainerRecord {
   const own = instances.filter(({ name }) => name === container.name);
-  const refresh = (run?: Run): Run | undefined =>
+  const refresh = (run?: InstanceRecord): InstanceRecord | undefined =>
     run &&
     update(
       run,
@@ -62,17 +61,18 @@ function absorbInstances(container: ContainerRecord, instances: Instance[], mome
     if (!current) {
       current = run;
     } else if (run.attempt > current.attempt || (isLive(run) && !isLive(current))) {
-      const streak = run.hash === current.hash ? restartsAgainst(current, run.hash) + 1 : 0;
+      const streak = isSuperseded(current, run.hash) ? 0 : restartsAgainst(current, run.hash) + 1;
       if (current.state !== 'created') previous = current;
       current = { ...run, streak, attempt: Math.max(run.attempt, current.attempt) };
     } else if (run.exit && run.attempt < current.attempt && run.attempt > (previous?.attempt ?? -1)) {
       previous = run;
     }
   }
-  return { ...container, current, previous };
+  const succeeded = container.succeeded || current?.exit?.code === 0 || previous?.exit?.code === 0 || undefined;
+  return { ...container, current, previous, succeeded };
 }
 
-function update(run: Run, seen: Instance | undefined, { age, now }: Moment): Run {
+function update(run: InstanceRecord, seen: Instance | undefined, { age, now }: Moment): InstanceRecord {
   if (!seen) {
     if (run.exit) return run;
     const message = 'The container could not be located: it was removed from the runtime';
@@ -80,13 +80,22 @@ function update(run: Run, seen: Instance | undefined, { age, now }: Moment): Run
   }
   const ageAt = (time: number): number => age - Math.max(0, now - time);
   const startedAtAge = run.startedAtAge ?? (seen.startedAt === undefined ? undefined : ageAt(seen.startedAt));
-  const merged: Run = { ...run, ...seen, startedAtAge, attempt: Math.max(run.attempt, seen.attempt) };
+  const merged: InstanceRecord = { ...run, ...seen, startedAtAge, attempt: Math.max(run.attempt, seen.attempt) };
   if (!seen.exit) return { ...merged, exit: undefined, exitedAtAge: undefined };
   if (hasTrueExit(run)) return { ...merged, exit: run.exit };
-  if (run.inherited && seen.exit.reason === 'StartError') merged.stop ??= INTERRUPTED_START;
-  return { ...merged, exit: withCause(seen.exit, run), exitedAtAge: ageAt(seen.exit.finishedAt) };
+  const exited = { ...merged, exit: withCause(seen.exit, run), exitedAtAge: ageAt(seen.exit.finishedAt) };
+  return run.inherited && !run.stop ? asInterrupted(exited) : exited;
 }
 
-function withCause(exit: Exit, { stop }: Run): Exit {
+/**
+ * A start fails when the agent that asked for it dies, and is then tried again under any restart policy: if the command
+ * is at fault, it will fail again. But if the process may have begun, it counts as a run, so that none runs twice.
+ */
+export function asInterrupted(instance: InstanceRecord): InstanceRecord {
+  if (instance.exit?.reason !== 'StartError' || instance.startedAt !== undefined) return instance;
+  return { ...instance, stop: { cause: { kind: 'interrupted-start' }, deadlineAge: 0 } };
+}
+
+function withCause(exit: Exit, { stop }: InstanceRecord): Exit {
   return { ...exit, message: [stop?.cause.message, exit.message].filter(Boolean).join('\n') || undefined };
 }

@@ -8,25 +8,20 @@ import type {
   StopCause,
 } from '@podwright/contracts';
 import { describeAction } from '@podwright/pod-model';
-import type { Surroundings } from '../options';
+import type { WorkerDeps } from '../options';
 
 const TITLES: Record<ProbeKind, string> = { startup: 'Startup', liveness: 'Liveness', readiness: 'Readiness' };
 const LONGEST_OUTPUT = 512;
 
 /** Tells observers of every attempt, and users of those that went badly. With no `container` it is the pod's. */
-export function reportAttempt(
-  around: Surroundings,
-  pod: Pod,
-  container: string | undefined,
-  attempt: ProbeAttempt,
-): void {
-  around.observe({ type: 'probe', pod: pod.metadata, container, ...attempt });
+export function reportAttempt(deps: WorkerDeps, pod: Pod, container: string | undefined, attempt: ProbeAttempt): void {
+  deps.observe({ type: 'probe', pod: pod.metadata, container, ...attempt });
   const { status, output } = attempt.result;
   if (!attempt.counted || status === 'success') return;
   const what = { warning: 'warning', failure: 'failed', error: 'errored and resulted in unknown state' }[status];
   const probe = container === undefined ? `Pod ${attempt.kind}` : TITLES[attempt.kind];
   const reason = status === 'warning' ? 'ProbeWarning' : 'Unhealthy';
-  around.recordEvent(pod, { type: 'Warning', reason, container, message: `${probe} probe ${what}: ${output}` });
+  deps.recordEvent(pod, { type: 'Warning', reason, container, message: `${probe} probe ${what}: ${output}` });
 }
 
 export function causeOfKill(container: Container, { action }: ProbeSettings, { kind, cause }: ResultChange): StopCause {

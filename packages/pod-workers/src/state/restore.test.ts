@@ -21,7 +21,7 @@ it.each([
   ['a published status', published(RUNNING), undefined, LATER, 60_000],
   ['a checkpoint', pod(), checkpoint({}), LATER, 45_000],
   ['a checkpoint from the future', pod(), checkpoint({}), NOW, 5000],
-])("reckons the pod's age from %s", (_, asked, saved, now, age) => expect(restore(asked, saved, now).age).toBe(age));
+])("works out the pod's age from %s", (_, asked, saved, now, age) => expect(restore(asked, saved, now).age).toBe(age));
 
 describe('with a published status alone', () => {
   it('takes the results of the instance that it names', () => {
@@ -76,9 +76,8 @@ describe('adoption', () => {
   const slow = pod({ containers: [container('app', { startupProbe: { exec: {}, failureThreshold: 4 } })] });
 
   function adopted(run, now, hasCheckpoint = false) {
-    const record = recordOf(slow, { app: run });
-    adopt(record, slow, { before: recordOf(slow), hasCheckpoint }, now);
-    return record.containers[0].current;
+    return adopt(recordOf(slow, { app: run }), slow, { before: recordOf(slow), hasCheckpoint }, now).containers[0]
+      .current;
   }
 
   it('takes an instance that nothing is known of as started once its startup probe would have killed it', () => {
@@ -87,8 +86,9 @@ describe('adoption', () => {
     expect(adopted({}, LATER, true).hooked).toBeUndefined();
   });
 
-  it("blames a start that failed unseen on the last agent's death", () => {
+  it("blames a start that failed unseen on the last agent's death, unless its process may have begun", () => {
     const failed = exited(128, { exit: { code: 128, reason: 'StartError', finishedAt: NOW } });
-    expect(adopted(failed, LATER).stop.cause.kind).toBe('interrupted-start');
+    expect(adopted({ ...failed, startedAt: undefined }, LATER).stop.cause.kind).toBe('interrupted-start');
+    expect(adopted({ ...failed, startedAt: NOW }, LATER).stop).toBeUndefined();
   });
 });

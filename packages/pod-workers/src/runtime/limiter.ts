@@ -2,8 +2,8 @@ import { onAbort, type Clock } from '@podwright/contracts';
 
 export type Limiter = <T>(signal: AbortSignal, work: () => Promise<T>) => Promise<T>;
 
-/** Lets `width` calls run at once, in order of arrival. A call that takes longer than `holdMs` gives up its place. */
-export function createLimiter(clock: Clock, width: number, holdMs: number): Limiter {
+/** Lets `width` calls run at once, in order of arrival. A call that takes longer than `slowMs` gives up its place. */
+export function createLimiter(clock: Clock, width: number, slowMs: number): Limiter {
   const waiting = new Set<() => void>();
   let running = 0;
 
@@ -35,7 +35,7 @@ export function createLimiter(clock: Clock, width: number, holdMs: number): Limi
       isHolding = false;
       admit();
     };
-    const cancel = clock.after(holdMs, release);
+    const cancel = clock.after(slowMs, release);
     try {
       return await work();
     } finally {

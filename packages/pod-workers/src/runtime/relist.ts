@@ -14,17 +14,17 @@ const RELIST_MS = 20_000;
 const RELIST_WITHOUT_HINTS_MS = 1000;
 const LONGEST_RETRY_MS = 2000;
 
-interface InventoryOptions {
+interface RelistOptions {
   runtime: Runtime;
   clock: Clock;
   log: Log;
   signal: AbortSignal;
   onHint: (uid: string) => void;
-  onList: (pods: ObservedPod[], runtimeName: string) => void;
+  onRelist: (pods: ObservedPod[], runtimeName: string) => void;
 }
 
 /** Passes on the runtime's hints, and lists all that it holds: at first, now and then, and when anything may have changed. */
-export function keepInventory({ runtime, clock, log, signal, onHint, onList }: InventoryOptions): void {
+export function startRelisting({ runtime, clock, log, signal, onHint, onRelist }: RelistOptions): void {
   let runtimeName: string | undefined;
   let cancel: Cancel | undefined;
   let isListing = false;
@@ -44,7 +44,7 @@ export function keepInventory({ runtime, clock, log, signal, onHint, onList }: I
       ]);
       runtimeName = name;
       failures = 0;
-      if (!signal.aborted) onList(pods, name);
+      if (!signal.aborted) onRelist(pods, name);
     } catch (error) {
       if (++failures === 3 && !signal.aborted) log.warn('the runtime does not answer', { error: messageOf(error) });
       waitMs = retryDelay(failures, LONGEST_RETRY_MS);

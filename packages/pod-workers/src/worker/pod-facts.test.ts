@@ -1,8 +1,8 @@
 import { pod } from '@podwright/testing';
 import { expect, it } from 'vitest';
 import { plan } from '../plan/plan';
-import { exited, situationOf } from '../pod.test-kit';
-import { factsOf } from './facts';
+import { exited, inputOf } from '../pod.test-kit';
+import { podFactsOf } from './pod-facts';
 
 const stoppedFor = (kind) => ({ stop: { cause: { kind }, deadlineAge: 0 } });
 const message = expect.stringMatching(/^back-off 20s restarting failed container=app /);
@@ -16,6 +16,6 @@ it.each([
   ['Never', exited(0, stoppedFor('liveness-probe')), undefined],
   ['Never', exited(143, stoppedFor('spec-changed')), {}],
 ])('shows an exit under %s, unless it backs off or could not be taken back (%#)', (restartPolicy, app, waiting) => {
-  const situation = situationOf(pod({ restartPolicy }), { app });
-  expect(factsOf(situation, situation.pod, plan(situation)).containers[0].waiting).toEqual(waiting);
+  const input = inputOf(pod({ restartPolicy }), { app });
+  expect(podFactsOf(input, plan(input)).containers[0].waiting).toEqual(waiting);
 });

@@ -25,9 +25,9 @@ it("puts a start and an exit on the pod's own clock once, whatever the wall cloc
 });
 
 it("puts the cause of a stop before the exit's own message, once", () => {
-  const condemned = recordOf(pod(), { app: { stop: { cause: { message: 'Killed' } } } });
+  const marked = recordOf(pod(), { app: { stop: { cause: { message: 'Killed' } } } });
   const instances = [instance('app', exited(1, { exit: { code: 1, finishedAt: NOW, message: 'bye' } }))];
-  expect(appOf(see(see(condemned, instances), instances)).current.exit.message).toBe('Killed\nbye');
+  expect(appOf(see(see(marked, instances), instances)).current.exit.message).toBe('Killed\nbye');
 });
 
 it('remembers an exit that the runtime has dropped', () => {

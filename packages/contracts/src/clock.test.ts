@@ -79,3 +79,12 @@ describe('a deadline', () => {
 it('retries after 50 ms, doubling to the cap', () => {
   expect([1, 2, 3, 6, 5000].map((failures) => retryDelay(failures, 1000))).toEqual([50, 100, 200, 1000, 1000]);
 });
+
+it('lets any number of waits share a signal without a warning', () => {
+  const warn = vi.spyOn(process, 'emitWarning');
+  const controller = new AbortController();
+  let calls = 0;
+  for (let count = 0; count < 100; count++) onAbort(controller.signal, () => calls++);
+  controller.abort();
+  expect([calls, warn.mock.calls]).toEqual([100, []]);
+});

@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { PodwrightError } from './errors';
 
 /** Undoes what returned it. Calling it again does nothing. */
@@ -33,6 +34,8 @@ export const systemClock: Clock = {
 
 /** Calls back when the signal aborts, or at once if it has. */
 export function onAbort(signal: AbortSignal | undefined, callback: () => void): Cancel {
+  // Any number of waits may share a signal, and Node takes more than ten listeners for a leak.
+  if (signal instanceof AbortSignal) setMaxListeners(0, signal);
   if (signal?.aborted) callback();
   else signal?.addEventListener('abort', callback, { once: true });
   return () => signal?.removeEventListener('abort', callback);

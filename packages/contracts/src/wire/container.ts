@@ -36,6 +36,7 @@ export interface EnvVar {
     resourceFieldRef?: ResourceFieldRef;
     configMapKeyRef?: ObjectRef & { key: string };
     secretKeyRef?: ObjectRef & { key: string };
+    fileKeyRef?: { volumeName: string; path: string; key: string; optional?: boolean };
   };
 }
 

@@ -1,0 +1,1 @@
+export { pluginRegistration, type PluginRegistrationOptions } from './plugin-registration';

@@ -1,0 +1,76 @@
+import { watch, type FSWatcher } from 'node:fs';
+import { lstat } from 'node:fs/promises';
+import { join } from 'node:path';
+import { onAbort, type Cancel, type Clock } from '@podwright/contracts';
+import { ignoreMissing, namesIn } from '@podwright/machine';
+
+/** The backstop for a lost event, and for a folder that could not be watched. */
+const RESCAN_MS = 60_000;
+
+/**
+ * Calls back for each socket in the folder or under it, with a signal that aborts when that socket goes or is made
+ * anew. Names that begin with a dot are skipped.
+ */
+export function watchSockets(
+  root: string,
+  { clock, signal, onError }: { clock: Clock; signal: AbortSignal; onError: (error: unknown) => void },
+  onSocket: (path: string, signal: AbortSignal) => void,
+): void {
+  // Both are by path and identity, so that one which is made anew counts as another.
+  const watchers = new Map<string, FSWatcher>();
+  const sockets = new Map<string, AbortController>();
+  let scans = Promise.resolve();
+  let isQueued = false;
+  let lastError = '';
+  let cancelRescan: Cancel | undefined;
+
+  async function visit(path: string, found: Map<string, string>): Promise<void> {
+    const stats = await lstat(path).catch(ignoreMissing);
+    if (!stats || signal.aborted) return;
+    // An inode's number may be used again at once.
+    const key = `${path} ${stats.ino} ${stats.birthtimeMs} ${stats.isSocket() ? stats.mtimeMs : ''}`;
+    if (stats.isSocket()) found.set(key, path);
+    if (!stats.isDirectory()) return;
+    found.set(key, path);
+    if (!watchers.has(key)) watchers.set(key, watch(path, { persistent: false }, requestScan).on('error', requestScan));
+    for (const name of await namesIn(path)) if (!name.startsWith('.')) await visit(join(path, name), found);
+  }
+
+  function keepOnly(found: Map<string, string>): void {
+    for (const [key, watcher] of watchers) if (!found.has(key) && watchers.delete(key)) watcher.close();
+    for (const [key, socket] of sockets) if (!found.has(key) && sockets.delete(key)) socket.abort();
+  }
+
+  async function scan(): Promise<void> {
+    isQueued = false;
+    cancelRescan?.();
+    if (signal.aborted) return;
+    cancelRescan = clock.after(RESCAN_MS, requestScan);
+    const found = new Map<string, string>();
+    // The last slash follows a link at the root.
+    await visit(join(root, '/'), found);
+    if (signal.aborted) return;
+    keepOnly(found);
+    for (const [key, path] of found) {
+      if (watchers.has(key) || sockets.has(key)) continue;
+      const socket = new AbortController();
+      sockets.set(key, socket);
+      onSocket(path, socket.signal);
+    }
+  }
+
+  function requestScan(): void {
+    if (isQueued) return;
+    isQueued = true;
+    scans = scans.then(scan).catch((error: unknown) => {
+      if (lastError !== String(error)) onError(error);
+      lastError = String(error);
+    });
+  }
+
+  requestScan();
+  onAbort(signal, () => {
+    cancelRescan?.();
+    keepOnly(new Map());
+  });
+}

@@ -6,13 +6,10 @@
 export default {
   name: 'pinned-images',
 
-  admit(soFar, { pod: { spec } }) {
-    // To return nothing here would overrule the checks that came before.
-    if (soFar) return soFar;
+  reject({ pod: { spec } }) {
     const loose = [...(spec.initContainers ?? []), ...spec.containers].find(
       ({ image }) => !image?.includes('@sha256:'),
     );
-    if (!loose) return undefined;
-    return { reason: 'ImageNotPinned', message: `container ${loose.name} must name its image by digest` };
+    return loose && { reason: 'ImageNotPinned', message: `container ${loose.name} must name its image by digest` };
   },
 };

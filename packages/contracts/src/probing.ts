@@ -6,11 +6,42 @@ import type { ExecAction, GrpcAction, HttpGetAction, TcpSocketAction } from './w
 
 export type ProbeKind = 'startup' | 'liveness' | 'readiness';
 
+/** A status, or a range of them with both ends included: `401`, `'200-299'`, `'2xx'` or `{ min: 200, max: 299 }`. */
+export type StatusRange = number | string | { min: number; max: number };
+
+/** What an HTTP reply must be. Each field that is given must hold. */
+export interface HttpExpectation {
+  /** In place of 200 to 399. A redirect with such a status is not followed. */
+  status?: StatusRange | readonly StatusRange[];
+  /** A text that the body contains, or a pattern that it matches. */
+  body?: string | RegExp;
+  /** A subset of the body: objects may have more fields, and lists more items. */
+  json?: unknown;
+  /** Each header's value, with or without its `;` parameters, or a pattern that it matches. */
+  headers?: Record<string, string | RegExp>;
+}
+
+/** The ends of each range that `expect.status` gives, or nothing if it is malformed. */
+export function statusRanges(status: unknown): [min: number, max: number][] | undefined {
+  const ranges = [status].flat().map((each): unknown[] => {
+    if (typeof each === 'object') return [(each as { min?: unknown })?.min, (each as { max?: unknown })?.max];
+    if (typeof each !== 'string') return [each, each];
+    if (/^\dxx$/i.test(each)) return [Number(`${each[0]}00`), Number(`${each[0]}99`)];
+    const [, min, max = min] = /^(\d{3})(?:-(\d{3}))?$/.exec(each) ?? [];
+    return [Number(min), Number(max)];
+  }) as [number, number][];
+  const isStatus = (code: number): boolean => Number.isInteger(code) && code >= 100 && code <= 999;
+  const isValid = ranges.length > 0 && ranges.every(([min, max]) => isStatus(min) && isStatus(max) && min <= max);
+  return isValid ? ranges : undefined;
+}
+
+export type DatabaseProtocol = 'postgres' | 'mysql' | 'redis';
+
 /** What a probe does. Exactly one key is set. */
 export interface ProbeAction {
   exec?: ExecAction;
-  httpGet?: HttpGetAction & { protocol?: 'HTTP1' | 'HTTP2' };
-  tcpSocket?: TcpSocketAction;
+  httpGet?: HttpGetAction & { protocol?: 'HTTP1' | 'HTTP2'; method?: string; expect?: HttpExpectation };
+  tcpSocket?: TcpSocketAction & { speaks?: DatabaseProtocol };
   grpc?: GrpcAction & { mode?: 'Plaintext' | 'TLS' };
   /** A handler that a plugin supplies. */
   handler?: { name: string; options?: unknown };
@@ -24,7 +55,7 @@ export interface ProbeSettings {
   timeoutMs: number;
   successThreshold: number;
   failureThreshold: number;
-  /** Count an attempt that could not be made as a failure, where it would be discarded. */
+  /** Count an `error` as a failure, unless its reason is `no-resources`. */
   countErrors: boolean;
 }
 
@@ -54,13 +85,18 @@ export type ProbeReason =
   | 'exit-code'
   | 'forbidden'
   | 'unhealthy'
-  | 'cannot-run';
+  | 'cannot-run'
+  | 'mismatch'
+  | 'not-found'
+  | 'no-resources';
 
 export interface ProbeOutcome {
   /** A `warning` counts as a success. An `error` means that the attempt could not be made, and counts as nothing. */
   status: 'success' | 'warning' | 'failure' | 'error';
   reason: ProbeReason;
   output: string;
+  /** The first 10 KiB of the body of an HTTP reply that failed. */
+  body?: string;
 }
 
 export interface ProbeResult extends ProbeOutcome {

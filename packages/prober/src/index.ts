@@ -1,7 +1,8 @@
 export { createProber, type ProberOptions } from './prober';
 export { monitor, type Health, type MonitoredProbes, type MonitorOptions } from './standalone/monitor';
+export { monitorPool, type Pool, type PoolChange, type PoolHealth, type PoolOptions } from './standalone/pool';
 export { probe, type ProbeOptions } from './standalone/probe';
-export type { ProbeSpec, Target, TargetOptions } from './standalone/target';
-export { waitFor, type WaitOptions } from './standalone/wait-for';
+export type { AnyTarget, CheckFunction, ProbeSpec, ProbeTiming, Target, TargetOptions } from './standalone/target';
+export { waitFor, type WaitOptions, type WaitTimeoutError } from './standalone/wait-for';
 export type { TlsOptions } from './wire/dial';
-export type { ProbeContext, ProbeHandler, ProbeReason, ProbeResult } from '@podwright/contracts';
+export type { HttpExpectation, ProbeContext, ProbeHandler, ProbeReason, ProbeResult } from '@podwright/contracts';

@@ -1,4 +1,4 @@
-import type { Probe, ProbeKind } from '@podwright/contracts';
+import type { DatabaseProtocol, HttpExpectation, Probe, ProbeKind } from '@podwright/contracts';
 
 export interface ProbeOptions {
   periodMilliseconds?: number;
@@ -7,6 +7,10 @@ export interface ProbeOptions {
   mode?: 'Plaintext' | 'TLS';
   /** For an HTTP probe. `HTTP2` is HTTP/2 in cleartext. */
   protocol?: 'HTTP1' | 'HTTP2';
+  /** For a TCP probe: the database must be ready, and not only listening. */
+  speaks?: DatabaseProtocol;
+  /** For an HTTP probe. */
+  expect?: Pick<HttpExpectation, 'status' | 'json'> & { body?: string; headers?: Record<string, string> };
   /** Counts a probe that cannot be run as a failure. */
   countErrors?: boolean;
   /** A plugin's handler, in place of the spec's. */

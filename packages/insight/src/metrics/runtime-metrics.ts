@@ -2,7 +2,7 @@ import type { Activity } from '@podwright/contracts';
 import { FAMILIES } from './families';
 import { createHistogram, formatFamily, observe, type Histogram, type Series } from './text-format';
 
-interface Tally {
+interface Counts {
   calls: number;
   errors: number;
   seconds: Histogram;
@@ -31,11 +31,11 @@ function operationType(operation: string): string {
 }
 
 export function createRuntimeMetrics(): RuntimeMetrics {
-  const operations = new Map<string, Tally>();
+  const operations = new Map<string, Counts>();
   const stops = new Map<string, number>();
 
-  function byOperation(value: (tally: Tally) => Series[1]): Series[] {
-    return [...operations].map(([operation, tally]) => [{ operation_type: operationType(operation) }, value(tally)]);
+  function byOperation(value: (counts: Counts) => Series[1]): Series[] {
+    return [...operations].map(([operation, counts]) => [{ operation_type: operationType(operation) }, value(counts)]);
   }
 
   return {
@@ -44,20 +44,20 @@ export function createRuntimeMetrics(): RuntimeMetrics {
         stops.set(activity.cause.kind, (stops.get(activity.cause.kind) ?? 0) + 1);
         return;
       }
-      let tally = operations.get(activity.operation);
-      if (!tally) {
-        tally = { calls: 0, errors: 0, seconds: createHistogram(FAMILIES.operationSeconds) };
-        operations.set(activity.operation, tally);
+      let counts = operations.get(activity.operation);
+      if (!counts) {
+        counts = { calls: 0, errors: 0, seconds: createHistogram(FAMILIES.operationSeconds) };
+        operations.set(activity.operation, counts);
       }
-      tally.calls++;
-      if (activity.failed) tally.errors++;
-      observe(tally.seconds, activity.durationMs / 1000);
+      counts.calls++;
+      if (activity.failed) counts.errors++;
+      observe(counts.seconds, activity.durationMs / 1000);
     },
     format() {
       const sandboxes = operations.get('createSandbox');
-      const calls = byOperation((tally) => tally.calls);
-      const errors = byOperation((tally) => tally.errors);
-      const seconds = byOperation((tally) => tally.seconds);
+      const calls = byOperation((counts) => counts.calls);
+      const errors = byOperation((counts) => counts.errors);
+      const seconds = byOperation((counts) => counts.seconds);
       const causes = [...stops].map(([cause, count]): Series => [{ cause }, count]);
       return [
         formatFamily(FAMILIES.startedPods, [[{}, sandboxes?.calls ?? 0]]),

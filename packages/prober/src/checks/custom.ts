@@ -1,10 +1,9 @@
 import type { ProbeHandler, ProbeOutcome, ProbeReason } from '@podwright/contracts';
 import { formatDuration } from '@podwright/pod-model';
 import { signalOf, type Check } from '../scheduling/attempt';
-import { capped } from './exec';
-import type { Reach } from './reach';
+import type { CheckContext } from './context';
 
-const USUAL_REASONS: Record<ProbeOutcome['status'], ProbeReason> = {
+export const DEFAULT_REASONS: Record<ProbeOutcome['status'], ProbeReason> = {
   success: 'ok',
   warning: 'ok',
   failure: 'unhealthy',
@@ -16,7 +15,7 @@ export function customCheck(
   name: string,
   handler: ProbeHandler,
   options: unknown,
-  { target, timeoutMs }: Reach,
+  { target, timeoutMs }: CheckContext,
 ): Check {
   return {
     limitMs: timeoutMs,
@@ -24,11 +23,11 @@ export function customCheck(
     async run(attempt) {
       const host = target.addresses[0] ?? '';
       const outcome = await handler(options, { host, target, timeoutMs, signal: signalOf(attempt) });
-      if (!Object.hasOwn(USUAL_REASONS, outcome?.status)) {
+      if (!Object.hasOwn(DEFAULT_REASONS, outcome?.status)) {
         throw new Error(`the handler "${name}" must return a status of success, warning, failure or error`);
       }
-      const { status, reason = USUAL_REASONS[status], output } = outcome;
-      return { status, reason, output: capped(String(output ?? '')) };
+      const { status, reason = DEFAULT_REASONS[status], output } = outcome;
+      return { status, reason, output: String(output ?? '') };
     },
   };
 }

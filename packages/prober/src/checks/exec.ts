@@ -1,10 +1,9 @@
 import { hasCode, type ExecAction, type ProbeOutcome } from '@podwright/contracts';
 import { formatDuration } from '@podwright/pod-model';
 import { signalOf, type Check } from '../scheduling/attempt';
-import { MAX_OUTPUT_BYTES } from '../wire/request';
-import type { Reach } from './reach';
+import type { CheckContext } from './context';
 
-export function execCheck({ command = [] }: ExecAction, { target, timeoutMs, execSlackMs = 0 }: Reach): Check {
+export function execCheck({ command = [] }: ExecAction, { target, timeoutMs, execSlackMs = 0 }: CheckContext): Check {
   const { exec } = target;
   if (!exec) throw new Error('commands cannot be run in this target');
   if (command.length === 0) throw new Error('the probe has no command');
@@ -20,17 +19,12 @@ export function execCheck({ command = [] }: ExecAction, { target, timeoutMs, exe
     async run(attempt) {
       try {
         const { exitCode, output } = await exec(command, { timeoutMs, signal: signalOf(attempt) });
-        if (exitCode === 0) return { status: 'success', reason: 'ok', output: capped(output) };
-        return { status: 'failure', reason: 'exit-code', output: capped(output) };
+        if (exitCode === 0) return { status: 'success', reason: 'ok', output: output ?? '' };
+        return { status: 'failure', reason: 'exit-code', output: output ?? '' };
       } catch (error) {
         if (hasCode(error, 'timeout')) return late;
         throw error;
       }
     },
   };
-}
-
-export function capped(output: string = ''): string {
-  if (Buffer.byteLength(output) <= MAX_OUTPUT_BYTES) return output;
-  return Buffer.from(output.slice(0, MAX_OUTPUT_BYTES)).toString('utf8', 0, MAX_OUTPUT_BYTES);
 }

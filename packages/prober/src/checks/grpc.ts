@@ -2,25 +2,25 @@ import { retryDelay, type ProbeAction, type ProbeOutcome, type ProbeReason } fro
 import { formatDuration } from '@podwright/pod-model';
 import type { Attempt, Check } from '../scheduling/attempt';
 import { dial, formatAddress, secure } from '../wire/dial';
-import { toFault } from '../wire/fault';
+import { outcomeOf, toProbeError } from '../wire/probe-error';
 import { decodeHealthReply, encodeHealthRequest, HEALTH_CHECK_PATH, type HealthAnswer } from '../wire/grpc-health';
 import { callOverHttp2, type Http2Call } from '../wire/http2';
-import { buildRequest, KUBE_VERSION } from '../wire/request';
-import { addressOf, destinationOf, type Reach } from './reach';
+import { buildRequest, KUBE_VERSION, MAX_OUTPUT_BYTES } from '../wire/request';
+import { addressOf, destinationOf, type CheckContext } from './context';
 
 const MAX_REDIAL_DELAY_MS = 250;
 
 const failure = (reason: ProbeReason, output: string): ProbeOutcome => ({ status: 'failure', reason, output });
 
-export function grpcCheck(action: NonNullable<ProbeAction['grpc']>, reach: Reach): Check {
-  const address = addressOf({ port: action.port }, reach.target);
-  const name = reach.socketPath ?? formatAddress(address);
-  const within = formatDuration(reach.timeoutMs);
+export function grpcCheck(action: NonNullable<ProbeAction['grpc']>, context: CheckContext): Check {
+  const address = addressOf({ port: action.port }, context.target);
+  const name = context.socketPath ?? formatAddress(address);
+  const within = formatDuration(context.timeoutMs);
   const httpHeaders = [
     { name: 'accept', value: '' },
     { name: 'content-type', value: 'application/grpc' },
     { name: 'te', value: 'trailers' },
-    ...(reach.metadata ?? []),
+    ...(context.metadata ?? []),
   ];
   const scheme = action.mode === 'TLS' ? 'HTTPS' : 'HTTP';
   const call = { port: address.port, path: HEALTH_CHECK_PATH, scheme, httpHeaders } as const;
@@ -32,15 +32,15 @@ export function grpcCheck(action: NonNullable<ProbeAction['grpc']>, reach: Reach
   const callIsLate = failure('timeout', `timeout: health rpc did not complete within ${within}`);
 
   async function ask(attempt: Attempt, onSettings: Http2Call['onSettings']): Promise<HealthAnswer> {
-    let socket = await dial(attempt, destinationOf(address, reach));
+    let socket = await dial(attempt, destinationOf(address, context));
     if (request.secure)
-      socket = await secure(attempt, socket, { host: address.host, protocols: ['h2'], tls: reach.tls });
-    const wantsBody: Http2Call['wantsBody'] = ({ status }) => status === 200;
-    return decodeHealthReply(await callOverHttp2(attempt, socket, { request, payload, onSettings, wantsBody }));
+      socket = await secure(attempt, socket, { host: address.host, protocols: ['h2'], tls: context.tls });
+    const bodyBytes: Http2Call['bodyBytes'] = ({ status }) => (status === 200 ? MAX_OUTPUT_BYTES : 0);
+    return decodeHealthReply(await callOverHttp2(attempt, socket, { request, payload, onSettings, bodyBytes }));
   }
 
   return {
-    limitMs: reach.timeoutMs,
+    limitMs: context.timeoutMs,
     late: neverConnected('timeout', 'context deadline exceeded'),
     async run(attempt) {
       for (let failures = 1; ; failures += 1) {
@@ -48,10 +48,12 @@ export function grpcCheck(action: NonNullable<ProbeAction['grpc']>, reach: Reach
           const answer = await ask(attempt, () => (attempt.late = callIsLate));
           return 'code' in answer && answer.code === 'DeadlineExceeded' ? callIsLate : judge(answer);
         } catch (error) {
-          const { reason, message } = toFault(error);
+          const cause = toProbeError(error);
+          const { reason, message } = cause;
+          if (reason === 'no-resources') return outcomeOf(cause);
           const connected = attempt.late === callIsLate;
           if (connected) return failure(reason, `error: health rpc probe failed: ${message}`);
-          if (!reach.redial) return failure(reason, `error: failed to connect service at "${name}": ${message}`);
+          if (!context.redial) return failure(reason, `error: failed to connect service at "${name}": ${message}`);
           attempt.late = neverConnected(reason, message);
         }
         const delayMs = retryDelay(failures, MAX_REDIAL_DELAY_MS);

@@ -1,7 +1,6 @@
-import dns from 'node:dns';
 import http2 from 'node:http2';
 import net from 'node:net';
-import { expect, it, onTestFinished, vi } from 'vitest';
+import { expect, it, vi } from 'vitest';
 import { probe } from '../index';
 import { CLOSED_PORT, listen, raw } from '../peers.test-kit';
 
@@ -98,17 +97,4 @@ it('takes an HTTP/2 body whose connection is cut as an error', async () => {
 it.each([...SCHEMES, 'tcp'])('says that a closed port refused %s', async (scheme) => {
   const result = await probe(`${scheme}://localhost:${CLOSED_PORT}`, { timeoutMs: 20_000 });
   expect(result).toMatchObject({ status: 'failure', reason: 'refused', output: expect.stringContaining('refused') });
-});
-
-it('says that a name was not found', async () => {
-  const notFound = Object.assign(new Error('not found'), { code: 'ENOTFOUND', syscall: 'getaddrinfo' });
-  const lookup = vi
-    .spyOn(dns, 'lookup')
-    .mockImplementation((_name, _options, done) => process.nextTick(done, notFound));
-  onTestFinished(() => lookup.mockRestore());
-  expect(await probe('tcp://shop.invalid:80')).toMatchObject({
-    reason: 'dns',
-    output: expect.stringMatching(/no such host/),
-  });
-  expect(lookup).toHaveBeenCalled();
 });

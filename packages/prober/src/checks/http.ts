@@ -1,91 +1,130 @@
-import type { Socket } from 'node:net';
 import type { ProbeAction, ProbeOutcome } from '@podwright/contracts';
 import { formatDuration } from '@podwright/pod-model';
 import type { Attempt, Check } from '../scheduling/attempt';
 import { dial, secure } from '../wire/dial';
-import { Fault, toFault } from '../wire/fault';
-import { getOverHttp1 } from '../wire/http1';
-import { getOverHttp2 } from '../wire/http2';
-import { buildRequest, KUBE_VERSION, localRedirect, urlOf } from '../wire/request';
-import type { Reply, ReplyHead, Request, WantsBody } from '../wire/request';
-import { addressOf, destinationOf, type Reach } from './reach';
+import { exchange, exchangeOver } from '../wire/exchange';
+import { encodeHttp1 } from '../wire/http1';
+import { Http1Parser } from '../wire/http1-parser';
+import { sendOverHttp2 } from '../wire/http2';
+import { outcomeOf, ProbeError, toProbeError } from '../wire/probe-error';
+import { buildRequest, capped, KUBE_VERSION, localRedirect, MAX_OUTPUT_BYTES, urlOf } from '../wire/request';
+import type { ReadOptions, Reply, ReplyHead, Request } from '../wire/request';
+import { addressOf, destinationOf, type CheckContext } from './context';
+import { compileExpectation } from './expectation';
 
 const MAX_REQUESTS = 10;
+/** How long the body of a reply that has already failed is awaited. */
+const FAILED_BODY_MS = 250;
 
-const isAcceptable = (status: number): boolean => status >= 200 && status < 400;
+const isOk = (status: number): boolean => status >= 200 && status < 400;
 
-export function httpCheck(action: NonNullable<ProbeAction['httpGet']>, reach: Reach): Check {
-  const request = buildRequest(action, addressOf(action, reach.target), `kube-probe/${KUBE_VERSION}`);
-  const within = formatDuration(reach.timeoutMs);
-  const failure = ({ reason, message }: Pick<Fault, 'reason' | 'message'>): ProbeOutcome => ({
-    status: 'failure',
-    reason,
-    output: `Get "${urlOf(request)}": ${message}`,
-  });
+export function httpCheck(action: NonNullable<ProbeAction['httpGet']>, context: CheckContext): Check {
+  const { showsReplies = false, maxExpectedBytes = MAX_OUTPUT_BYTES } = context;
+  const request = buildRequest(action, addressOf(action, context.target), `kube-probe/${KUBE_VERSION}`);
+  const expectation = action.expect ? compileExpectation(action.expect, showsReplies) : undefined;
+  const acceptsStatus = expectation?.acceptsStatus ?? isOk;
+  const within = formatDuration(context.timeoutMs);
+  const prefix = `${request.method[0]}${request.method.slice(1).toLowerCase()} "${urlOf(request)}": `;
   const bodyIsLate: ProbeOutcome = {
-    status: 'error',
+    status: expectation?.needsBody ? 'failure' : 'error',
     reason: 'timeout',
     output: `timeout: the body did not end within ${within}`,
   };
 
-  return {
-    limitMs: reach.timeoutMs,
-    late: failure({ reason: 'timeout', message: `timeout: no answer within ${within}` }),
-    run(attempt) {
-      // A bad status is a failure whatever becomes of its body, so that is not read.
-      const wantsBody: WantsBody = ({ status }) => {
+  function judge(reply: Reply): ProbeOutcome {
+    const { status, body, broken } = reply;
+    if (!expectation?.acceptsStatus && !isOk(status)) {
+      return failed(reply, 'status', `HTTP probe failed with statuscode: ${status}`);
+    }
+    const mismatch = expectation?.mismatch(reply);
+    if (mismatch) return failed(reply, 'mismatch', `HTTP probe failed: ${mismatch}`);
+    if (broken) return { status: 'error', reason: broken.reason, output: `reading the body: ${broken.message}` };
+    if (status < 300 || expectation?.acceptsStatus) return { status: 'success', reason: 'ok', output: body };
+    return { status: 'warning', reason: 'redirect', output: `Probe terminated redirects, Response body: ${body}` };
+  }
+
+  function failed({ body }: Reply, reason: ProbeOutcome['reason'], output: string): ProbeOutcome {
+    return { status: 'failure', reason, output, ...(showsReplies && body && { body: capped(body) }) };
+  }
+
+  const send = createSender(request, context, {
+    cleartextHttp2: action.protocol === 'HTTP2',
+    stopsAt: expectation?.acceptsStatus,
+    keepsHeaders: action.expect?.headers != null,
+    bodyBytes(attempt, head, bodySoFar) {
+      if (acceptsStatus(head.status)) {
         attempt.late = bodyIsLate;
-        return isAcceptable(status);
-      };
-      const options = { reach, wantsBody, cleartextHttp2: action.protocol === 'HTTP2' };
-      return get(attempt, request, options).then(judge, (error) => failure(toFault(error)));
+        return expectation?.needsBody ? maxExpectedBytes : MAX_OUTPUT_BYTES;
+      }
+      // A bad status is a failure whatever becomes of its body.
+      if (!showsReplies) return 0;
+      attempt.endWithin(FAILED_BODY_MS, () => judge({ ...head, body: bodySoFar() }));
+      return MAX_OUTPUT_BYTES;
     },
+  });
+  const onError = (error: unknown): ProbeOutcome => outcomeOf(toProbeError(error), prefix);
+
+  return {
+    limitMs: context.timeoutMs,
+    late: { status: 'failure', reason: 'timeout', output: `${prefix}timeout: no answer within ${within}` },
+    run: (attempt) => send(attempt).then(judge, onError),
   };
 }
 
-function judge({ status, body, broken }: Reply): ProbeOutcome {
-  if (!isAcceptable(status)) {
-    return { status: 'failure', reason: 'status', output: `HTTP probe failed with statuscode: ${status}` };
-  }
-  if (broken) return { status: 'error', reason: broken.reason, output: `reading the body: ${broken.message}` };
-  if (status < 300) return { status: 'success', reason: 'ok', output: body };
-  return { status: 'warning', reason: 'redirect', output: `Probe terminated redirects, Response body: ${body}` };
+export interface SendOptions extends Pick<ReadOptions, 'keepsHeaders'> {
+  cleartextHttp2?: boolean;
+  /** A redirect with such a status is the answer, and is not followed. */
+  stopsAt?: (status: number) => boolean;
+  /** As in `ReadOptions`, for the last reply. */
+  bodyBytes(attempt: Attempt, head: ReplyHead, bodySoFar: () => string): number;
 }
 
-/** Gives the last reply, after redirects to the same host. No other host is ever dialled. */
-export async function get(
-  attempt: Attempt,
+/** What sends a request and gives the last reply, after redirects to the same host. No other host is ever dialled. */
+export function createSender(
   first: Request,
-  { reach, wantsBody, cleartextHttp2 }: { reach: Reach; wantsBody: WantsBody; cleartextHttp2?: boolean },
-): Promise<Reply> {
-  let request = first;
-  const wanted = (head: ReplyHead): boolean => !leadsOn(request, head) && wantsBody(head);
+  context: CheckContext,
+  options: SendOptions,
+): (attempt: Attempt) => Promise<Reply> {
+  const { cleartextHttp2, stopsAt, keepsHeaders } = options;
+  const [firstBytes, firstDestination] = [encodeHttp1(first), destinationOf(first, context)];
+  const redirectOf = (request: Request, head: ReplyHead): Request | undefined =>
+    stopsAt?.(head.status) ? undefined : localRedirect(request, head);
 
-  for (let sent = 0; sent < MAX_REQUESTS; sent += 1) {
-    let socket: Socket = await dial(attempt, destinationOf(request, reach));
-    let http2 = cleartextHttp2;
-    if (request.secure) {
-      const protocols = ['h2', 'http/1.1'];
-      const secured = await secure(attempt, socket, { host: request.host, protocols, tls: reach.tls });
-      socket = secured;
-      http2 = secured.alpnProtocol === 'h2';
+  /** A redirect that leads nowhere has no body worth reading either. It is reported once the exchange is over. */
+  function isRedirected(request: Request, head: ReplyHead): boolean {
+    try {
+      return redirectOf(request, head) !== undefined;
+    } catch {
+      return true;
     }
-    const reply = await (http2
-      ? getOverHttp2(attempt, socket, request, wanted)
-      : getOverHttp1(socket, request, wanted));
-    const next = localRedirect(request, reply);
-    if (!next) return reply;
-    socket.destroy();
-    request = next;
   }
-  throw new Fault('redirect', `stopped after ${MAX_REQUESTS} redirects`);
-}
 
-/** A redirect that leads nowhere has no body worth reading either. It is reported once the exchange is over. */
-function leadsOn(request: Request, head: ReplyHead): boolean {
-  try {
-    return localRedirect(request, head) !== undefined;
-  } catch {
-    return true;
+  function sendOnce(attempt: Attempt, request: Request): Promise<Reply> {
+    const read: ReadOptions = {
+      keepsHeaders,
+      bodyBytes: (head, soFar) =>
+        request.method === 'HEAD' || isRedirected(request, head) ? 0 : options.bodyBytes(attempt, head, soFar),
+    };
+    const to = request === first ? firstDestination : destinationOf(request, context);
+    const parser = new Http1Parser(read, request === first ? firstBytes : encodeHttp1(request));
+    if (!request.secure && !cleartextHttp2) return exchange(attempt, to, parser);
+
+    return dial(attempt, to).then(async (plain) => {
+      const tls = { host: request.host, protocols: ['h2', 'http/1.1'], tls: context.tls };
+      const secured = request.secure ? await secure(attempt, plain, tls) : undefined;
+      if (secured && secured.alpnProtocol !== 'h2') return exchangeOver(secured, parser);
+      return sendOverHttp2(attempt, secured ?? plain, request, read);
+    });
   }
+
+  return async (attempt) => {
+    let request = first;
+    for (let sent = 0; sent < MAX_REQUESTS; sent += 1) {
+      const reply = await sendOnce(attempt, request);
+      const next = redirectOf(request, reply);
+      if (!next) return reply;
+      request = next;
+    }
+    throw new ProbeError('redirect', `stopped after ${MAX_REQUESTS} redirects`);
+  };
 }

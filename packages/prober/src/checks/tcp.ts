@@ -3,22 +3,22 @@ import type { ProbeOutcome, TcpSocketAction } from '@podwright/contracts';
 import { formatDuration } from '@podwright/pod-model';
 import type { Attempt, Check } from '../scheduling/attempt';
 import { dial, formatAddress, formatDestination } from '../wire/dial';
-import { toFault } from '../wire/fault';
-import { addressOf, destinationOf, relayFor, type Reach } from './reach';
+import { outcomeOf, toProbeError } from '../wire/probe-error';
+import { addressOf, destinationOf, relayFor, type CheckContext } from './context';
 
 const OPEN: ProbeOutcome = { status: 'success', reason: 'ok', output: '' };
 
 /** How long a relay is given to find that the port behind it is closed. */
 const RELAY_WAIT_MS = 250;
 
-export function tcpCheck(action: TcpSocketAction, reach: Reach): Check {
-  const address = addressOf(action, reach.target);
-  const to = destinationOf(address, reach);
-  const relayed = relayFor(address, reach.target) !== undefined;
-  const within = formatDuration(reach.timeoutMs);
+export function tcpCheck(action: TcpSocketAction, context: CheckContext): Check {
+  const address = addressOf(action, context.target);
+  const to = destinationOf(address, context);
+  const relayed = relayFor(address, context.target) !== undefined;
+  const within = formatDuration(context.timeoutMs);
 
   return {
-    limitMs: reach.timeoutMs,
+    limitMs: context.timeoutMs,
     late: {
       status: 'failure',
       reason: 'timeout',
@@ -27,18 +27,17 @@ export function tcpCheck(action: TcpSocketAction, reach: Reach): Check {
     async run(attempt) {
       try {
         const socket = await dial(attempt, to);
-        if (!relayed || (await staysOpen(attempt, socket, Math.min(RELAY_WAIT_MS, reach.timeoutMs / 2)))) return OPEN;
+        if (!relayed || (await staysOpen(attempt, socket, Math.min(RELAY_WAIT_MS, context.timeoutMs / 2)))) return OPEN;
         const output = `dial tcp ${formatAddress(address)}: connect: connection refused`;
         return { status: 'failure', reason: 'refused', output };
       } catch (error) {
-        const { reason, message } = toFault(error);
-        return { status: 'failure', reason, output: message };
+        return outcomeOf(toProbeError(error));
       }
     },
   };
 }
 
-/** A relay accepts first and dials second. All that shows of a closed port is that it hangs up without a word. */
+/** A relay accepts first and dials second. All that shows of a closed port is that it closes without sending anything. */
 function staysOpen(attempt: Attempt, socket: Socket, waitMs: number): Promise<boolean> {
   return new Promise((resolve) => {
     // The second timer lets a hang-up be read that came while this process was busy.

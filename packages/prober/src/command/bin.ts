@@ -1,4 +1,4 @@
 #!/usr/bin/env node
 import { runProbeCommand } from './run';
 
-process.exitCode = await runProbeCommand(process.argv.slice(2), { name: 'podwright-probe' });
+void runProbeCommand(process.argv.slice(2), { name: 'podwright-probe' }).then((status) => (process.exitCode = status));

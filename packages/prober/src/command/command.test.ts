@@ -1,4 +1,4 @@
-import { existsSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import https from 'node:https';
 import { expect, it } from 'vitest';
 import { certificate, CLOSED_PORT, scratch, web } from '../peers.test-kit';
@@ -129,7 +129,11 @@ it.each([
   [['--ca', '/no/such', DOWN], '--ca: ENOENT'],
   [[DOWN, '--'], 'Give a command'],
   [['--watch', DOWN, '--', 'true'], '--watch runs no command'],
-  [[DOWN, 'localhost:1'], 'target 2: "localhost:1" must begin with'],
+  [[DOWN, 'localhost'], 'target 2: "localhost" must begin with'],
+  [['--expect-status', 'ok', 'http://127.0.0.1:1'], '--expect-status: must be'],
+  [['--expect-json', '{', 'http://127.0.0.1:1'], '--expect-json: '],
+  [['--method', 'a b', 'http://127.0.0.1:1'], '--method: must be'],
+  [['--expect-body', 'ok', DOWN], '--expect-body is for HTTP targets'],
   [['{"tcpSocket":'], 'A Probe must be JSON'],
 ])('exits 2 for %j', async (args, message) => {
   expect(await run(args)).toEqual({ status: 2, stdout: '', stderr: expect.stringContaining(message) });
@@ -153,4 +157,20 @@ it('keeps a body exact in JSON, with nothing in it that a terminal obeys', async
 it("says in words that an exec probe's program is not there", async () => {
   const { stdout } = await run(['{"exec":{"command":["no-such-program"]}}']);
   expect(stdout).toContain('Cannot run no-such-program: command not found');
+});
+
+it("holds a reply to the expectations, and prints a failing one's body as text", async () => {
+  const { url, requests } = await web((_, response) => response.writeHead(401, { A: 'b' }).end('{"db":\n"\x9bdown"}'));
+  const expected = ['--expect-status', '200, 400-403', '--expect-body-regex', 'd.wn', '--expect-header', 'a: b'];
+  expect((await run([url, '-X', 'POST', '--expect-json', '{}', ...expected])).status).toBe(0);
+  expect(requests[0].method).toBe('POST');
+  const { status, stdout } = await run([url, '--expect-status', '401', '--expect-body', 'up']);
+  expect(status).toBe(1);
+  expect(stdout).toMatch(/to contain "up".*\n {2}\{"db":\n {2}".*down"\}\n$/);
+  expect(stdout).not.toContain('\x9b');
+});
+
+it("prints the package's version", async () => {
+  const { version } = JSON.parse(readFileSync(new URL('../../package.json', import.meta.url), 'utf8'));
+  expect(await run(['--version'])).toEqual({ status: 0, stdout: `${version}\n`, stderr: '' });
 });

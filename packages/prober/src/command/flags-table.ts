@@ -24,6 +24,12 @@ export const FLAGS = {
     value: "'NAME: VALUE'",
     does: 'for HTTP and gRPC; may be repeated',
   },
+  method: { type: 'string', short: 'X', value: 'METHOD', does: 'for HTTP (default: GET)' },
+  'expect-status': { type: 'string', multiple: true, value: 'LIST', does: 'such as 200,401 or 200-299 (default: 200-399)' },
+  'expect-body': { type: 'string', value: 'TEXT', does: 'the body must contain this' },
+  'expect-body-regex': { type: 'string', value: 'PATTERN', does: 'the body must match this' },
+  'expect-json': { type: 'string', value: 'JSON', does: 'the body must be JSON that contains this' },
+  'expect-header': { type: 'string', multiple: true, value: "'NAME: VALUE'", does: 'the reply must have this; may be repeated' },
   insecure: { type: 'boolean', short: 'k', does: "do not verify the server's certificate" },
   ca: { type: 'string', value: 'FILE', does: "verify the server's certificate against these" },
   cert: { type: 'string', value: 'FILE', does: 'present this client certificate' },
@@ -37,6 +43,7 @@ export const FLAGS = {
     does: 'text, or json for one object a line',
   },
   quiet: { type: 'boolean', short: 'q', does: 'print nothing but usage errors' },
+  version: { type: 'boolean', does: 'print the version' },
   help: { type: 'boolean', short: 'h', does: 'show this' },
 } as const satisfies Record<string, ProbeFlag>;
 

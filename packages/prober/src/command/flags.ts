@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { parseArgs } from 'node:util';
-import { messageOf, PodwrightError } from '@podwright/contracts';
+import { messageOf, PodwrightError, statusRanges, type HttpExpectation } from '@podwright/contracts';
 import { parseDuration } from '@podwright/pod-model';
 import { prepare, type Prepared } from '../standalone/prepare';
-import type { ProbeSpec, TargetOptions } from '../standalone/target';
+import type { ProbeSpec, ProbeTiming, TargetOptions } from '../standalone/target';
 import { optionsShape } from '../standalone/validate';
 import { FLAGS } from './flags-table';
 
@@ -22,11 +22,12 @@ export interface Invocation {
 const usage = (message: string): PodwrightError => new PodwrightError('invalid-argument', message);
 
 /** Throws for bad usage, before anything is probed. */
-export function readInvocation(argv: string[]): Invocation | 'help' {
+export function readInvocation(argv: string[]): Invocation | 'help' | 'version' {
   const split = argv.includes('--') ? argv.indexOf('--') : argv.length;
   const command = argv.slice(split + 1);
   const { values: flags, positionals } = parse(argv.slice(0, split));
   if (flags.help) return 'help';
+  if (flags.version) return 'version';
 
   const { output = 'text', reverse = false } = flags;
   const mode = flags.watch ? 'watch' : flags.timeout === undefined ? 'once' : 'wait';
@@ -40,10 +41,14 @@ export function readInvocation(argv: string[]): Invocation | 'help' {
     throw usage(`--${repeating} needs --timeout or --watch: with neither there is one attempt`);
 
   const options = optionsOf(flags);
-  const timing = timingOf(flags);
+  const how = { overrides: timingOf(flags), waiting: mode === 'wait' };
   const targets = positionals.map((text, index) =>
-    prepare({ ...readTarget(text), ...timing }, options, positionals.length > 1 ? `target ${index + 1}` : 'target'),
+    prepare(readTarget(text), options, { ...how, path: positionals.length > 1 ? `target ${index + 1}` : 'target' }),
   );
+  const httpFlag = Object.keys(flags).find((name) => name === 'method' || name.startsWith('expect-'));
+  if (httpFlag && !targets.some(({ settings }) => settings.action.httpGet)) {
+    throw usage(`--${httpFlag} is for HTTP targets, and there is none`);
+  }
   return {
     mode,
     targets,
@@ -65,11 +70,15 @@ function parse(args: string[]): { values: Flags; positionals: string[] } {
 
 function readTarget(text: string): ProbeSpec {
   if (!text.trimStart().startsWith('{')) return { url: text, failureThreshold: 1 };
-  return explained('A Probe must be JSON', () => JSON.parse(text) as ProbeSpec);
+  try {
+    return JSON.parse(text) as ProbeSpec;
+  } catch (error) {
+    // Some of V8's messages quote the text, which may hold a password.
+    throw usage(`A Probe must be JSON: ${messageOf(error).replace(/, (\.\.\.)?".*/s, '')}`);
+  }
 }
 
-/** Only what the flags set, since it is laid over a Probe's own. */
-function timingOf(flags: Flags): ProbeSpec {
+function timingOf(flags: Flags): ProbeTiming {
   const positive = (name: 'interval' | 'attempt-timeout'): number | undefined => {
     const ms = duration(flags, name);
     if (ms === 0) throw usage(`--${name}: must be more than 0`);
@@ -80,7 +89,7 @@ function timingOf(flags: Flags): ProbeSpec {
     if (text !== undefined && !/^[1-9]\d{0,8}$/.test(text)) throw usage(`--${name}: must be a whole number, 1 or more`);
     return text === undefined ? undefined : Number(text);
   };
-  const timing: ProbeSpec = {
+  return {
     initialDelayMilliseconds: duration(flags, 'delay'),
     periodMilliseconds: positive('interval'),
     timeoutMilliseconds: positive('attempt-timeout'),
@@ -89,34 +98,52 @@ function timingOf(flags: Flags): ProbeSpec {
     // A watch that discarded errors would have nothing to say of a command that cannot be run.
     countErrors: flags.watch,
   };
-  return Object.fromEntries(Object.entries(timing).filter(([, value]) => value !== undefined));
 }
 
 function optionsOf(flags: Flags): TargetOptions {
   const headers = new Map<string, string[]>();
-  for (const header of flags.header ?? []) {
-    const [, name, value = ''] = /^([^:]+):(.*)$/s.exec(header) ?? [];
-    if (!name) throw usage("--header: must be written 'Name: value'");
-    headers.set(name, [...(headers.get(name) ?? []), value]);
-  }
+  for (const [name, value] of headersOf(flags, 'header')) headers.set(name, [...(headers.get(name) ?? []), value]);
   const file = (name: 'ca' | 'cert' | 'key'): Buffer | undefined => {
     const path = flags[name];
     return path === undefined ? undefined : explained(`--${name}`, () => readFileSync(path));
   };
   const verify = flags.insecure ? false : undefined;
   const tls = { verify, ca: file('ca'), cert: file('cert'), key: file('key'), serverName: flags['server-name'] };
-  const options = { headers: Object.fromEntries(headers), tls };
+  const options = { headers: Object.fromEntries(headers), tls, method: flags.method, expect: expectationOf(flags) };
   try {
     optionsShape({})(options, '');
   } catch (error) {
     throw usage(
       messageOf(error)
         .replace(/^\.headers\.(.*?)(\[\d+\])?:/, '--header $1:')
-        .replace('.tls.', '--')
+        .replace(/^\.expect\.headers\./, '--expect-header ')
+        .replace(/^\.expect\./, '--expect-')
+        .replace(/^\.(tls\.)?/, '--')
         .replace('serverName', 'server-name'),
     );
   }
   return options;
+}
+
+function headersOf(flags: Flags, flag: 'header' | 'expect-header'): [name: string, value: string][] {
+  return (flags[flag] ?? []).map((header) => {
+    const [, name, value = ''] = /^([^:]+):[ \t]*(.*)$/s.exec(header) ?? [];
+    if (!name) throw usage(`--${flag}: must be written 'Name: value'`);
+    return [name, value];
+  });
+}
+
+function expectationOf(flags: Flags): HttpExpectation {
+  const { 'expect-body': text, 'expect-body-regex': pattern, 'expect-json': json } = flags;
+  const status = flags['expect-status']?.flatMap((list) => list.split(',').map((each) => each.trim()));
+  if (status && !statusRanges(status)) throw usage('--expect-status: must be such as 200, 200,401 or 200-299');
+  if (text !== undefined && pattern !== undefined) throw usage('Give --expect-body or --expect-body-regex, not both');
+  return {
+    status,
+    body: pattern === undefined ? text : explained('--expect-body-regex', () => new RegExp(pattern)),
+    json: json === undefined ? undefined : explained('--expect-json', (): unknown => JSON.parse(json)),
+    headers: flags['expect-header'] && Object.fromEntries(headersOf(flags, 'expect-header')),
+  };
 }
 
 function duration(flags: Flags, name: 'timeout' | 'interval' | 'delay' | 'attempt-timeout'): number | undefined {

@@ -1,7 +1,7 @@
 import { hasCode, messageOf, sleep, type ProbeResult } from '@podwright/contracts';
 import { hasPassed, startAttempt } from '../scheduling/attempt';
 import { follow } from '../standalone/follow';
-import { ticker } from '../standalone/prepare';
+import { deps } from '../standalone/prepare';
 import { abortable } from '../standalone/probe';
 import { waitForAll, whyPending } from '../standalone/wait-for';
 import type { Invocation } from './flags';
@@ -15,8 +15,8 @@ type Mode = (invocation: Invocation, report: Report, signal: AbortSignal) => Pro
 const once: Mode = async ({ targets, reverse }, report, signal) => {
   const results = await Promise.all(
     targets.map(async ({ check, settings }) => {
-      if (settings.initialDelayMs > 0) await sleep(ticker.clock, settings.initialDelayMs, signal);
-      return abortable<ProbeResult>(signal, (resolve) => startAttempt(ticker, check, resolve));
+      if (settings.initialDelayMs > 0) await sleep(deps.ticker.clock, settings.initialDelayMs, signal);
+      return abortable<ProbeResult>(signal, (resolve) => startAttempt(deps, check, resolve));
     }),
   );
   results.forEach((result, index) => report.verdict(targets[index]!.label, result));
@@ -62,7 +62,7 @@ const watch: Mode = ({ targets, reverse, timeoutMs }, report, signal) =>
       }),
     );
     const end = (): void => resolve(states.every((up) => up === !reverse) ? EXIT.healthy : EXIT.unhealthy);
-    if (timeoutMs) cancels.push(ticker.clock.after(timeoutMs, end));
+    if (timeoutMs) cancels.push(deps.ticker.clock.after(timeoutMs, end));
     return () => cancels.forEach((cancel) => cancel());
   });
 

@@ -19,6 +19,8 @@ export interface Report {
 }
 
 const MAX_DETAIL_LENGTH = 300;
+// Docker keeps 4,096 bytes of a HEALTHCHECK's output.
+const MAX_BODY_LENGTH = 3000;
 
 export function createReport({ output, mode, command }: Invocation, stdout: Output, stderr: Output): Report {
   // Standard output belongs to the command, if there is one.
@@ -44,7 +46,9 @@ export function createReport({ output, mode, command }: Invocation, stdout: Outp
         const durationMs = result && Math.round(result.durationMs * 10) / 10;
         results.write(`${safeJson({ time, target, healthy, timedOut, ...result, durationMs })}\n`);
       } else if (output === 'text' && result && !timedOut) {
-        results.write(`${mode === 'watch' ? `${time}  ` : ''}${printable(describe(target, result))}\n`);
+        results.write(`${mode === 'watch' ? `${time}  ` : ''}${printable(describe(target, result))}\n${indented(result.body)}`);
+      } else if (output === 'text' && result?.body) {
+        stderr.write(`${printable(target)} last answered:\n${indented(result.body)}`);
       }
     },
     waiting(lines) {
@@ -61,6 +65,11 @@ function describe(target: string, result: ProbeResult): string {
   const detail =
     result.status === 'success' ? '' : `  ${cut(result.output.trim() || result.reason, MAX_DETAIL_LENGTH)}`;
   return `${hasPassed(result) ? 'healthy  ' : 'unhealthy'}  ${target}  ${formatDuration(Math.max(1, result.durationMs))}${detail}`;
+}
+
+function indented(body: string = ''): string {
+  const lines = cut(body.trim(), MAX_BODY_LENGTH).match(/[^\r\n]+/g) ?? [];
+  return lines.map((line) => `  ${printable(line)}\n`).join('');
 }
 
 const cut = (text: string, length: number): string => (text.length > length ? `${text.slice(0, length - 1)}…` : text);

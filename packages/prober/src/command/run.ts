@@ -1,11 +1,12 @@
 import { setMaxListeners } from 'node:events';
 import { hasCode, messageOf, printable } from '@podwright/contracts';
 import { readInvocation, type Invocation } from './flags';
-import { handOver } from './hand-over';
+import { spawnCommand } from './spawn-command';
 import { help } from './help';
 import { EXIT, MODES } from './modes';
 import { createReport, type Output } from './report';
 import { onSignals, statusFor } from './signals';
+import { VERSION } from './version';
 
 export interface ProbeCommandOptions {
   /** What the help calls the command. */
@@ -17,7 +18,7 @@ export interface ProbeCommandOptions {
 /** `podwright probe`, given the arguments after its name. Resolves to the exit status, and leaves nothing running. */
 export async function runProbeCommand(argv: string[], options: ProbeCommandOptions = {}): Promise<number> {
   const { name = 'podwright probe', stdout = process.stdout, stderr = process.stderr } = options;
-  let invocation: Invocation | 'help';
+  let invocation: Invocation | 'help' | 'version';
   try {
     invocation = readInvocation(argv);
   } catch (error) {
@@ -25,8 +26,8 @@ export async function runProbeCommand(argv: string[], options: ProbeCommandOptio
     stderr.write(`${printable(messageOf(error))}\nSee ${name} --help\n`);
     return EXIT.usage;
   }
-  if (invocation === 'help') {
-    stdout.write(help(name));
+  if (typeof invocation === 'string') {
+    stdout.write(invocation === 'help' ? help(name) : `${VERSION}\n`);
     return 0;
   }
 
@@ -41,7 +42,7 @@ export async function runProbeCommand(argv: string[], options: ProbeCommandOptio
   try {
     const status = await MODES[invocation.mode](invocation, report, interrupted.signal);
     // Not awaited: from here on, signals are the command's.
-    return status === EXIT.healthy && invocation.command.length > 0 ? handOver(invocation.command, report) : status;
+    return status === EXIT.healthy && invocation.command.length > 0 ? spawnCommand(invocation.command, report) : status;
   } catch (error) {
     if (interrupted.signal.aborted) return interrupted.signal.reason as number;
     throw error;

@@ -1,12 +1,18 @@
 import { messageOf } from '@podwright/contracts';
 import type { Cancel, Clock, ProbeOutcome, ProbeResult } from '@podwright/contracts';
+import { outcomeOf, shortageOf } from '../wire/probe-error';
+import { capped } from '../wire/request';
+import type { Resolver } from '../wire/resolver';
 import type { Ticker } from './ticker';
 
-/** One try of a check. It stands where an `AbortSignal` would, which is too costly to make for every probe. */
+/** One try of a check. It takes the place of an `AbortSignal`, which is too costly to make for every probe. */
 export interface Attempt {
   readonly clock: Clock;
+  readonly resolver: Resolver;
   /** Calls `release` when the attempt ends, however it ends, or at once if it has. */
   defer(release: () => void): void;
+  /** The verdict is known. If the check has not ended in `ms`, or by the deadline, the attempt ends with `outcome`. */
+  endWithin(ms: number, outcome: () => ProbeOutcome): void;
   /** The verdict if time runs out now. A check sets it where it has a better one than its `late`. */
   late?: ProbeOutcome;
 }
@@ -21,39 +27,75 @@ export interface Check {
   run(attempt: Attempt): Promise<ProbeOutcome>;
 }
 
-// A deadline that fires this late shows that this process stood still, perhaps with the answer waiting to be read.
+/** What all the attempts of one prober share. */
+export interface ProberDeps {
+  ticker: Ticker;
+  resolver: Resolver;
+}
+
+// A deadline that fires this late shows that this process was stalled, perhaps with the answer waiting to be read.
 const STALL_MS = 250;
 
+class RunningAttempt implements Attempt {
+  late?: ProbeOutcome;
+  private verdict?: () => ProbeOutcome;
+  private releases?: (() => void)[] = [];
+  readonly began: number;
+
+  constructor(
+    readonly clock: Clock,
+    readonly resolver: Resolver,
+    private readonly check: Check,
+    private readonly done: (result: ProbeResult) => void,
+  ) {
+    this.began = clock.monotonic();
+  }
+
+  defer(release: () => void): void {
+    if (this.releases) this.releases.push(release);
+    else release();
+  }
+
+  endWithin(ms: number, outcome: () => ProbeOutcome): void {
+    this.verdict = outcome;
+    this.defer(this.clock.after(ms, () => this.finish(outcome())));
+  }
+
+  expire(): void {
+    const giveUp = (): void => this.finish(this.verdict?.() ?? this.late ?? this.check.late);
+    if (this.clock.monotonic() - this.began - this.check.limitMs < STALL_MS) giveUp();
+    else this.defer(this.clock.after(STALL_MS, giveUp));
+  }
+
+  finish({ status, reason, output, body }: ProbeOutcome): void {
+    if (!this.releases) return;
+    this.cancel();
+    const result: ProbeResult = { status, reason, output: capped(output), durationMs: this.clock.monotonic() - this.began };
+    if (body) result.body = body;
+    this.done(result);
+  }
+
+  cancel(): void {
+    const { releases = [] } = this;
+    this.releases = undefined;
+    for (const release of releases) release();
+  }
+}
+
 /** Calls `done` once, never from within this call, unless it is cancelled first. */
-export function startAttempt(ticker: Ticker, check: Check, done: (result: ProbeResult) => void): Cancel {
-  const { clock } = ticker;
-  const began = clock.monotonic();
-  let releases: (() => void)[] | undefined = [];
-  const attempt: Attempt = { clock, defer: (release) => (releases ? void releases.push(release) : release()) };
+export function startAttempt({ ticker, resolver }: ProberDeps, check: Check, done: (result: ProbeResult) => void): Cancel {
+  const attempt = new RunningAttempt(ticker.clock, resolver, check, done);
+  attempt.defer(ticker.at(attempt.began + check.limitMs, check.limitMs, () => attempt.expire()));
+  check.run(attempt).then(
+    (outcome) => attempt.finish(outcome),
+    (error) => attempt.finish(errorOutcome(error)),
+  );
+  return () => attempt.cancel();
+}
 
-  function end(): void {
-    const held = releases;
-    releases = undefined;
-    held?.forEach((release) => release());
-  }
-
-  function finish({ status, reason, output }: ProbeOutcome): void {
-    if (!releases) return;
-    end();
-    done({ status, reason, output, durationMs: clock.monotonic() - began });
-  }
-
-  function expire(): void {
-    const giveUp = (): void => finish(attempt.late ?? check.late);
-    if (clock.monotonic() - began - check.limitMs < STALL_MS) giveUp();
-    else attempt.defer(clock.after(STALL_MS, giveUp));
-  }
-
-  attempt.defer(ticker.at(began + check.limitMs, check.limitMs, expire));
-  check
-    .run(attempt)
-    .then(finish, (error) => finish({ status: 'error', reason: 'cannot-run', output: messageOf(error) }));
-  return end;
+function errorOutcome(error: unknown): ProbeOutcome {
+  const shortage = shortageOf(error);
+  return shortage ? outcomeOf(shortage) : { status: 'error', reason: 'cannot-run', output: messageOf(error) };
 }
 
 /** For code outside this package, which is owed a real signal. */

@@ -2,9 +2,8 @@ import { Result } from '@podwright/contracts';
 import type { Cancel, ProbeKind, ProbeResult, ProbeSettings } from '@podwright/contracts';
 import type { ProbeSubject, Probing, ResultChange } from '@podwright/contracts';
 import { PROBE_KINDS } from '@podwright/pod-model';
-import { hasPassed, type Check } from './attempt';
-import { startLoop, type Timetable } from './loop';
-import type { Ticker } from './ticker';
+import { hasPassed, type Check, type ProberDeps } from './attempt';
+import { startLoop, type Schedule } from './loop';
 
 export interface BoundProbe {
   settings: ProbeSettings;
@@ -16,6 +15,8 @@ export interface BoundSubject extends Pick<ProbeSubject, 'ageMs' | 'restored' | 
   probes: Partial<Record<ProbeKind, BoundProbe>>;
   /** Go on after a startup or liveness Failure, for a target that nobody will replace. */
   mayRecover?: boolean;
+  /** On unless false. */
+  warmUp?: boolean;
   /** Gets each probe's initial result from within `startProbing`, and after that each change. */
   onChange(change: Omit<ResultChange, 'instanceId'>): void;
 }
@@ -26,18 +27,18 @@ const INITIAL: Record<ProbeKind, Result> = {
   readiness: Result.Failure,
 };
 
-/** Runs one instance's probes: thresholds, and the gate that its startup probe holds. */
-export function startProbing(ticker: Ticker, subject: BoundSubject): Probing {
-  const { clock } = ticker;
+/** Runs one instance's probes: thresholds, and startup gating. */
+export function startProbing(deps: ProberDeps, subject: BoundSubject): Probing {
+  const { clock } = deps.ticker;
   const { probes, restored = {} } = subject;
   const startedAt = clock.monotonic() - Math.max(0, subject.ageMs);
   const results = { ...INITIAL };
   const loops: Partial<Record<ProbeKind, Cancel>> = {};
-  const halted = new Set<ProbeKind>();
+  const stopped = new Set<ProbeKind>();
 
-  function halt(...kinds: ProbeKind[]): void {
+  function stop(...kinds: ProbeKind[]): void {
     for (const kind of kinds) {
-      halted.add(kind);
+      stopped.add(kind);
       loops[kind]?.();
     }
   }
@@ -47,7 +48,7 @@ export function startProbing(ticker: Ticker, subject: BoundSubject): Probing {
     return kind === 'startup' && result === Result.Success;
   }
 
-  function timetable(kind: ProbeKind, { settings, warmGapMs }: BoundProbe, justStarted: boolean): Timetable {
+  function schedule(kind: ProbeKind, { settings, warmGapMs }: BoundProbe, justStarted: boolean): Schedule {
     const { periodMs } = settings;
     const now = clock.monotonic();
     const origin = startedAt + settings.initialDelayMs;
@@ -57,20 +58,21 @@ export function startProbing(ticker: Ticker, subject: BoundSubject): Probing {
       return { firstAt: origin + periods * periodMs, periodMs, warmUntil: -Infinity, warmGapMs };
     }
     const firstAt = Math.max(origin, now);
-    return { firstAt, periodMs, warmUntil: (justStarted ? firstAt : origin) + periodMs, warmGapMs };
+    const warmUntil = subject.warmUp === false ? -Infinity : (justStarted ? firstAt : origin) + periodMs;
+    return { firstAt, periodMs, warmUntil, warmGapMs };
   }
 
   function begin(kind: ProbeKind, justStarted: boolean): void {
     const probe = probes[kind];
-    if (!probe || halted.has(kind) || isFinal(kind, results[kind])) return;
+    if (!probe || stopped.has(kind) || isFinal(kind, results[kind])) return;
     const { settings } = probe;
-    const tally = createTally(settings);
-    loops[kind] = startLoop(ticker, probe.check, timetable(kind, probe, justStarted), (last, counted) => {
+    const applyThresholds = createThresholds(settings);
+    loops[kind] = startLoop(deps, probe.check, schedule(kind, probe, justStarted), (last, counted) => {
       subject.onAttempt?.({ kind, settings, result: last, counted });
-      const verdict = counted && !halted.has(kind) ? tally(last) : undefined;
+      const verdict = counted && !stopped.has(kind) ? applyThresholds(last) : undefined;
       if (!verdict || verdict.result === results[kind]) return;
       results[kind] = verdict.result;
-      if (isFinal(kind, verdict.result)) halt(kind);
+      if (isFinal(kind, verdict.result)) stop(kind);
       if (kind === 'startup' && verdict.result === Result.Success) open(true);
       subject.onChange({ kind, result: verdict.result, cause: { last, count: verdict.count } });
     });
@@ -88,11 +90,11 @@ export function startProbing(ticker: Ticker, subject: BoundSubject): Probing {
   if (probes.startup && results.startup !== Result.Success) begin('startup', false);
   else open(restored.readiness === undefined);
 
-  return { drain: () => halt('startup', 'liveness'), stop: () => halt(...PROBE_KINDS) };
+  return { drain: () => stop('startup', 'liveness'), stop: () => stop(...PROBE_KINDS) };
 }
 
 /** Counts like results in a row, and gives a verdict while the run is as long as its threshold. */
-export function createTally({
+export function createThresholds({
   successThreshold,
   failureThreshold,
   countErrors,
@@ -100,7 +102,7 @@ export function createTally({
   let result: Result = Result.Unknown;
   let count = 0;
   return (attempt) => {
-    if (attempt.status === 'error' && !countErrors) return undefined;
+    if (attempt.status === 'error' && (!countErrors || attempt.reason === 'no-resources')) return undefined;
     const latest = hasPassed(attempt) ? Result.Success : Result.Failure;
     count = latest === result ? count + 1 : 1;
     result = latest;

@@ -12,7 +12,7 @@ export interface Ticker {
 
 interface Tick {
   callbacks: Set<() => void>;
-  disarm: Cancel;
+  cancel: Cancel;
 }
 
 // Each divides the next, so that fine ticks fall on coarse ones.
@@ -27,7 +27,7 @@ export function createTicker(clock: Clock): Ticker {
     const tick = ticks.get(time)!;
     // Node's timers count whole milliseconds, and can fire a fraction of one early.
     if (clock.monotonic() < time) {
-      tick.disarm = arm(time);
+      tick.cancel = arm(time);
       return;
     }
     ticks.delete(time);
@@ -39,13 +39,13 @@ export function createTicker(clock: Clock): Ticker {
     at(moment, spanMs, callback) {
       const grain = GRAINS_MS.find((candidate) => candidate * 20 <= spanMs);
       const time = grain ? Math.ceil(moment / grain) * grain : moment;
-      const tick = ticks.get(time) ?? { callbacks: new Set(), disarm: arm(time) };
+      const tick = ticks.get(time) ?? { callbacks: new Set(), cancel: arm(time) };
       ticks.set(time, tick);
       tick.callbacks.add(callback);
       return () => {
         if (!tick.callbacks.delete(callback) || tick.callbacks.size > 0 || ticks.get(time) !== tick) return;
         ticks.delete(time);
-        tick.disarm();
+        tick.cancel();
       };
     },
   };

@@ -1,3 +1,5 @@
+import { existsSync } from 'node:fs';
+import { delimiter, join } from 'node:path';
 import type { Readable } from 'node:stream';
 import { hasCode, type ExecResult } from '@podwright/contracts';
 import { MAX_OUTPUT_BYTES } from '../wire/request';
@@ -12,7 +14,7 @@ export function execOnHost([file, ...args]: string[], { signal }: { signal: Abor
     const { spawn } = process.getBuiltinModule('node:child_process');
     const child = spawn(file!, args, { stdio: ['ignore', 'pipe', 'pipe'], detached: hasGroups });
     child.on('error', (cause) =>
-      reject(hasCode(cause, 'ENOENT') ? new Error(`Cannot run ${file}: command not found`, { cause }) : cause),
+      reject(isNotFound(file!, cause) ? new Error(`Cannot run ${file}: command not found`, { cause }) : cause),
     );
     if (child.pid === undefined) return;
     const { pid } = child;
@@ -38,6 +40,12 @@ export function execOnHost([file, ...args]: string[], { signal }: { signal: Abor
       }
     });
   });
+}
+
+/** A search of `PATH` ends in EACCES if it passed a folder that this user cannot read, though no folder has the program. */
+export function isNotFound(file: string, spawnError: unknown): boolean {
+  if (!hasCode(spawnError, 'EACCES') || file.includes('/')) return hasCode(spawnError, 'ENOENT', 'ENOTDIR');
+  return !(process.env.PATH ?? '').split(delimiter).some((folder) => existsSync(join(folder, file)));
 }
 
 /** Reads on past the cap, so that the command never blocks on a full pipe. */

@@ -1,21 +1,25 @@
 import { onAbort, Result, type ProbeKind, type ProbeResult } from '@podwright/contracts';
 import { PROBE_KINDS } from '@podwright/pod-model';
 import { startProbing, type BoundSubject } from '../scheduling/probing';
-import { prepare, ticker } from './prepare';
-import { anything, callable, fields, invalid } from './shape';
-import type { Target, TargetOptions } from './target';
+import { deps, prepare } from './prepare';
+import { anything, callable, fields, flag, invalid } from './shape';
+import type { AnyTarget, Target, TargetOptions } from './target';
 import { optionsShape } from './validate';
 
 /** As in a Kubernetes container. At least one is needed. */
-export interface MonitoredProbes {
-  startupProbe?: Target;
-  readinessProbe?: Target;
-  livenessProbe?: Target;
+export interface MonitoredProbes<T = Target> {
+  startupProbe?: T;
+  readinessProbe?: T;
+  livenessProbe?: T;
 }
 
 export interface MonitorOptions extends TargetOptions {
   /** Sees each single result. `counted` is false for a failed warm-up attempt. If it throws, so does the stream. */
   onAttempt?: (attempt: { kind: ProbeKind; result: ProbeResult; counted: boolean }) => void;
+  /** Gives each change its `cause`. */
+  cause?: boolean;
+  /** With false, attempts are a period apart from the first, and every failure counts. */
+  warmUp?: boolean;
 }
 
 export interface Health {
@@ -25,12 +29,14 @@ export interface Health {
   ready: boolean;
   /** False while the startup or liveness probe is past its failure threshold: Kubernetes would restart it. */
   live: boolean;
+  /** With the option `cause`: the probe and the attempt that made this change. The initial health has none. */
+  cause?: { kind: ProbeKind; result: ProbeResult };
 }
 
 /** How many changes wait for a slow reader. Older ones are dropped. */
 export const BACKLOG = 32;
 
-const checkOptions = /* @__PURE__ */ optionsShape({ onAttempt: callable });
+const checkOptions = /* @__PURE__ */ optionsShape({ onAttempt: callable, cause: flag, warmUp: flag });
 const checkProbes = /* @__PURE__ */ fields({
   startupProbe: anything,
   readinessProbe: anything,
@@ -41,13 +47,13 @@ const checkProbes = /* @__PURE__ */ fields({
  * Gives the initial health and then each change. Probing begins with the first read, and ends with a `break` or an
  * abort, which ends the stream without an error. A malformed probe or option throws at once.
  */
-export function monitor(probes: MonitoredProbes, options: MonitorOptions = {}): AsyncIterableIterator<Health> {
+export function monitor(probes: MonitoredProbes<AnyTarget>, options: MonitorOptions = {}): AsyncIterableIterator<Health> {
   checkOptions(options, 'options');
   checkProbes(probes, 'probes');
   const bound: BoundSubject['probes'] = {};
   for (const kind of PROBE_KINDS) {
     const target = probes[`${kind}Probe`];
-    if (target != null) bound[kind] = prepare(target, options, `${kind}Probe`);
+    if (target != null) bound[kind] = prepare(target, options, { path: `${kind}Probe` });
   }
   if (Object.keys(bound).length === 0) throw invalid('probes', 'needs a startupProbe, readinessProbe or livenessProbe');
 
@@ -68,7 +74,7 @@ export function monitor(probes: MonitoredProbes, options: MonitorOptions = {}): 
 
 async function* stream(
   probes: BoundSubject['probes'],
-  { signal, onAttempt }: MonitorOptions,
+  { signal, onAttempt, warmUp, cause: givesCause }: MonitorOptions,
   end: AbortController,
 ): AsyncGenerator<Health, void> {
   const results: Partial<Record<ProbeKind, Result>> = {};
@@ -76,10 +82,11 @@ async function* stream(
   let failure: { error: unknown } | undefined;
   let wake: (() => void) | undefined;
 
-  const probing = startProbing(ticker, {
+  const probing = startProbing(deps, {
     probes,
     ageMs: 0,
     mayRecover: true,
+    warmUp,
     onAttempt({ kind, result, counted }) {
       try {
         onAttempt?.({ kind, result, counted });
@@ -90,7 +97,9 @@ async function* stream(
     },
     onChange({ kind, result, cause }) {
       results[kind] = result;
-      if (cause && backlog.push(healthOf(results)) > BACKLOG) backlog.shift();
+      if (!cause) return;
+      backlog.push({ ...healthOf(results), ...(givesCause && { cause: { kind, result: cause.last } }) });
+      if (backlog.length > BACKLOG) backlog.shift();
       wake?.();
     },
   });

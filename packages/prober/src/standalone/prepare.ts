@@ -1,15 +1,18 @@
-import { systemClock, type HttpGetAction, type ProbeAction, type ProbeSettings } from '@podwright/contracts';
+import { systemClock, type ProbeAction, type ProbeSettings } from '@podwright/contracts';
 import { describeAction, probeSettings, resolvePort } from '@podwright/pod-model';
 import { ACTION_KEYS, bindCheck } from '../checks/bind';
-import { UNVERIFIED } from '../checks/reach';
+import { UNVERIFIED, type CheckContext } from '../checks/context';
+import type { ProberDeps } from '../scheduling/attempt';
 import { WARM_GAP_MS } from '../scheduling/loop';
 import type { BoundProbe } from '../scheduling/probing';
 import { createTicker } from '../scheduling/ticker';
 import { formatAddress, type TlsOptions } from '../wire/dial';
+import { createResolver } from '../wire/resolver';
 import { execOnHost } from './host-exec';
+import { functionHandler } from './local-handlers';
 import { invalid } from './shape';
-import type { ProbeSpec, Target, TargetOptions } from './target';
-import { parseUrl, withoutCredentials, type UrlTarget } from './url';
+import type { AnyTarget, ProbeSpec, ProbeTiming, TargetOptions } from './target';
+import { parseUrl, type ParsedTarget } from './url';
 import { probeShape } from './validate';
 
 export interface Prepared extends BoundProbe {
@@ -17,84 +20,126 @@ export interface Prepared extends BoundProbe {
   label: string;
 }
 
-/** One for the process, so that the probes of all callers share ticks. It holds no timer while idle. */
-export const ticker = /* @__PURE__ */ createTicker(systemClock);
+export interface PrepareOptions {
+  /** What errors call the target. */
+  path: string;
+  /** For what the target does not set itself. */
+  defaults?: ProbeTiming;
+  /** In place of what the target sets. */
+  overrides?: ProbeTiming;
+  /** Someone waits for it, so it need not keep Kubernetes' default period. */
+  waiting?: boolean;
+}
+
+/** One for the process, so that the probes of all callers share ticks and lookups. It holds no timer while idle. */
+export const deps: ProberDeps = {
+  ticker: /* @__PURE__ */ createTicker(systemClock),
+  resolver: /* @__PURE__ */ createResolver({ honourNsswitch: true }),
+};
 
 const VERIFIED: TlsOptions = { verify: true };
 const URL_PERIOD_MS = 250;
+const MAX_EXPECTED_BYTES = 1024 * 1024;
 
-export function specOf(target: Target): ProbeSpec {
-  return typeof target === 'string' || target instanceof URL ? { url: target } : target;
+/** Checks a target and binds it to options that have been checked. Throws `invalid-probe`. */
+export function prepare(target: AnyTarget, options: TargetOptions, how: PrepareOptions): Prepared {
+  const { spec, parsed } = read(target, options, how.path);
+  const { host, label, login, handler, socketPath = options.socketPath } = parsed;
+  const headers = headersOf(options, parsed);
+  const action = withHttpOptions(parsed.action, spec, { ...options, httpHeaders: headers }, how.path);
+  const isUrl = spec.url != null;
+  const settings = { ...timingOf(spec, isUrl || handler !== undefined, how), action };
+  const context: CheckContext = {
+    target: { addresses: [host], ports: options.ports ?? [], exec: options.exec ?? execOnHost },
+    timeoutMs: settings.timeoutMs,
+    tls: tlsOf(options, isUrl),
+    socketPath,
+    login,
+    metadata: headers,
+    showsReplies: true,
+    maxExpectedBytes: MAX_EXPECTED_BYTES,
+  };
+  const handlers = handler ? { [action.handler!.name]: handler } : (options.handlers ?? {});
+  return { settings, check: bindCheck(action, context, handlers), warmGapMs: WARM_GAP_MS, label };
 }
 
-/** Checks a target and binds it to options that have been checked. Throws `invalid-probe`, naming it as `path`. */
-export function prepare(target: Target, options: TargetOptions, path: string): Prepared {
-  const spec = specOf(target);
+function read(target: AnyTarget, options: TargetOptions, path: string): { spec: ProbeSpec; parsed: ParsedTarget } {
+  if (typeof target === 'function') {
+    const name = target.name ? `${target.name}()` : 'a function';
+    const host = options.host || 'localhost';
+    return { spec: {}, parsed: { host, label: name, action: { handler: { name } }, handler: functionHandler(target) } };
+  }
+  const spec = (typeof target === 'string' || target instanceof URL ? { url: target } : target) as ProbeSpec;
   probeShape(spec, path);
   const keys = [...ACTION_KEYS, 'url'] as const;
   if (keys.filter((key) => spec[key] != null).length !== 1) {
     throw invalid(path, `must have exactly one of ${keys.join(', ')}`);
   }
-  const url = spec.url == null ? undefined : String(spec.url);
-  const found = url === undefined ? readAction(spec, options, path) : parseUrl(url, path);
-  const { host, socketPath = options.socketPath } = found;
-
-  const headers = headersOf(options, found);
-  const { httpGet } = found.action;
-  const httpHeaders = [...(httpGet?.httpHeaders ?? []), ...headers];
-  const action = httpGet ? { httpGet: { ...httpGet, path: httpGet.path ?? '/', httpHeaders } } : found.action;
-  const settings = settingsOf(spec, action);
-  const reach = {
-    target: { addresses: [host], ports: options.ports ?? [], exec: options.exec ?? execOnHost },
-    timeoutMs: settings.timeoutMs,
-    tls: tlsOf(options, url !== undefined),
-    socketPath,
-    metadata: headers,
-  };
-  return {
-    settings,
-    check: bindCheck(action, reach, options.handlers ?? {}),
-    warmGapMs: WARM_GAP_MS,
-    label: url === undefined ? describe(found, options) : withoutCredentials(url),
-  };
+  return { spec, parsed: spec.url == null ? readAction(spec, options, path) : parseUrl(String(spec.url), path) };
 }
 
-function readAction(spec: ProbeSpec, { host, ports, handlers }: TargetOptions, path: string): UrlTarget {
+function readAction(spec: ProbeSpec, options: TargetOptions, path: string): ParsedTarget {
   const key = ACTION_KEYS.find((candidate) => spec[candidate] != null)!;
   const network = spec.httpGet ?? spec.tcpSocket ?? spec.grpc;
-  if (network && resolvePort(network.port, ports ?? []) === undefined) {
+  const port = network && resolvePort(network.port, options.ports ?? []);
+  if (network && !port) {
     throw invalid(`${path}.${key}.port`, `"${network.port}" is not in the ports option, nor a number from 1 to 65535`);
   }
   if (spec.exec && !spec.exec.command?.[0]) throw invalid(`${path}.exec.command`, 'must name a program');
-  if (spec.handler && !Object.hasOwn(handlers ?? {}, spec.handler.name)) {
+  if (spec.handler && !Object.hasOwn(options.handlers ?? {}, spec.handler.name)) {
     throw invalid(`${path}.handler.name`, `"${spec.handler.name}" is not in the handlers option`);
   }
-  return { action: { [key]: spec[key] }, host: network?.host || host || 'localhost' };
+  const action = { [key]: spec[key] };
+  const host = network?.host || options.host || 'localhost';
+  return { action, host, label: describeAction(action) + (port ? ` at ${formatAddress({ host, port })}` : '') };
 }
 
-function settingsOf(spec: ProbeSpec, action: ProbeAction): ProbeSettings {
-  const { initialDelaySeconds, periodSeconds, timeoutSeconds, successThreshold, failureThreshold } = spec;
-  const usual = probeSettings({
-    initialDelaySeconds,
-    periodSeconds,
-    timeoutSeconds,
-    successThreshold,
-    failureThreshold,
-  });
+type HttpGet = NonNullable<ProbeAction['httpGet']>;
+
+function withHttpOptions(
+  action: ProbeAction,
+  spec: ProbeSpec,
+  options: Pick<HttpGet, 'method' | 'expect' | 'httpHeaders'>,
+  path: string,
+): ProbeAction {
+  const { httpGet } = action;
+  if (!httpGet) {
+    const stray = (['method', 'expect'] as const).find((key) => spec[key] != null);
+    if (stray) throw invalid(`${path}.${stray}`, 'is only for an HTTP target');
+    return action;
+  }
+  const method = httpGet.method ?? spec.method ?? options.method;
+  const given = [options.expect, spec.expect, httpGet.expect].flatMap((each) => Object.entries(each ?? {})).filter(([, value]) => value != null);
+  const expect: HttpGet['expect'] = Object.fromEntries(given);
+  if (method?.toUpperCase() === 'HEAD' && (expect.body ?? expect.json) != null) {
+    throw invalid(path, 'expects a body, which the reply to a HEAD does not have');
+  }
+  const httpHeaders = [...(httpGet.httpHeaders ?? []), ...options.httpHeaders!];
+  return { httpGet: { ...httpGet, path: httpGet.path ?? '/', httpHeaders, method, ...(given.length > 0 && { expect }) } };
+}
+
+function timingOf(spec: ProbeTiming, isQuick: boolean, how: PrepareOptions): Omit<ProbeSettings, 'action'> {
+  const layers = [how.overrides ?? {}, spec, how.defaults ?? {}];
+  // As in Kubernetes, 0 stands for the default.
+  const first = (pick: (layer: ProbeTiming) => number | undefined): number | undefined => layers.map(pick).find(Boolean);
+  const msOf = (name: 'period' | 'timeout'): number | undefined =>
+    first((layer) => layer[`${name}Milliseconds`] || (layer[`${name}Seconds`] ?? 0) * 1000);
+  const delays = layers.map(({ initialDelayMilliseconds: ms, initialDelaySeconds: s }) => ms ?? (s && s * 1000));
+
+  const usual = probeSettings({});
+  const successThreshold = first((layer) => layer.successThreshold) ?? usual.successThreshold;
+  const usualPeriodMs = isQuick || (how.waiting && successThreshold === 1) ? URL_PERIOD_MS : usual.periodMs;
   return {
-    ...usual,
-    action,
-    initialDelayMs: spec.initialDelayMilliseconds ?? usual.initialDelayMs,
-    periodMs: Math.max(1, spec.periodMilliseconds || (spec.url && !periodSeconds ? URL_PERIOD_MS : usual.periodMs)),
-    timeoutMs: spec.timeoutMilliseconds || usual.timeoutMs,
-    countErrors: spec.countErrors ?? false,
+    initialDelayMs: delays.find((ms) => ms != null) ?? 0,
+    periodMs: Math.max(1, msOf('period') ?? usualPeriodMs),
+    timeoutMs: Math.min(msOf('timeout') ?? usual.timeoutMs, Number.MAX_SAFE_INTEGER),
+    successThreshold,
+    failureThreshold: first((layer) => layer.failureThreshold) ?? usual.failureThreshold,
+    countErrors: layers.find(({ countErrors }) => countErrors != null)?.countErrors ?? false,
   };
 }
 
-function headersOf(
-  { headers }: TargetOptions,
-  { impliedHeaders = [] }: UrlTarget,
-): NonNullable<HttpGetAction['httpHeaders']> {
+function headersOf({ headers }: TargetOptions, { impliedHeaders = [] }: ParsedTarget): HttpGet['httpHeaders'] {
   const given = Object.entries(headers ?? {}).flatMap(([name, values]) =>
     [values].flat().map((value) => ({ name, value })),
   );
@@ -105,10 +150,4 @@ function headersOf(
 function tlsOf({ tls }: TargetOptions, isUrl: boolean): TlsOptions {
   if (!tls) return isUrl ? VERIFIED : UNVERIFIED;
   return { ...tls, verify: tls.verify ?? (isUrl || tls.ca != null) };
-}
-
-function describe({ action, host }: UrlTarget, { ports }: TargetOptions): string {
-  const network = action.httpGet ?? action.tcpSocket ?? action.grpc;
-  if (!network) return describeAction(action);
-  return `${describeAction(action)} at ${formatAddress({ host, port: resolvePort(network.port, ports ?? [])! })}`;
 }

@@ -1,8 +1,13 @@
 import { once } from 'node:events';
+import { writeFileSync } from 'node:fs';
 import net from 'node:net';
-import { describe, expect, it, vi } from 'vitest';
+import { relative } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { monitor, probe, waitFor } from '../index';
-import { certificate, listen, raw, web } from '../peers.test-kit';
+import { certificate, listen, raw, scratch, web } from '../peers.test-kit';
+import { isNotFound } from './host-exec';
+import { parseUrl } from './url';
 
 const patient = { timeoutMs: 20_000 };
 const tcpSocket = { port: 1 };
@@ -24,7 +29,7 @@ it.each([
   [{ handler: { name: 'toString' } }, 'target.handler.name'],
   [{ tcpSocket, periodSeconds: 0.5 }, 'target.periodSeconds'],
   [{ tcpSocket, timeoutMilliseconds: -1 }, 'target.timeoutMilliseconds'],
-  ['localhost:1', 'must begin with one of http://'],
+  ['localhost:1/healthz', 'must begin with one of http://'],
   ['tcp://localhost', 'needs a port'],
   ['tcp://localhost:1/path', 'cannot have a path'],
   ['http://me:secret@localhost:99999', '"http://localhost:99999" is not a valid URL'],
@@ -73,6 +78,37 @@ it('rejects when aborted, before or during the attempt', async () => {
   await expect(probe(url, { signal: controller.signal })).rejects.toThrow('enough');
 });
 
+it.each([
+  ['tcp:5432', 'localhost', 5432],
+  [':5432', 'localhost', 5432],
+  ['db:5432', 'db', 5432],
+  ['tcp:db:5432', 'db', 5432],
+  ['redis:6379', 'redis', 6379],
+  ['tcp-proxy:80', 'tcp-proxy', 80],
+  ['[::1]:80', '::1', 80],
+])('reads %s as a host and a port', (text, host, port) => {
+  const parsed = parseUrl(text, 'target');
+  expect([parsed.host, parsed.action]).toEqual([host, { tcpSocket: { port } }]);
+});
+
+it('passes a file once it exists, however it is written', async () => {
+  const path = `${scratch()}/a b%20#1`;
+  const targets = [`file:${path}`, `file:${relative('.', path)}`, pathToFileURL(path)];
+  for (const target of targets) expect(await probe(target, patient)).toMatchObject({ status: 'failure', reason: 'not-found' });
+  writeFileSync(path, '');
+  for (const target of targets) expect((await probe(target, patient)).status).toBe('success');
+});
+
+it.each([
+  [() => true, 'success', ''],
+  [async () => {}, 'success', ''],
+  [() => false, 'failure', 'it returned false'],
+  [() => Promise.reject(new Error('no route')), 'failure', 'no route'],
+  [() => ({ status: 'warning', output: 'slow' }), 'warning', 'slow'],
+])('takes the function %s as a target', async (check, status, output) => {
+  expect(await probe(check, patient)).toMatchObject({ status, output });
+});
+
 describe('exec', () => {
   const sh = (script, options = patient) => probe({ exec: { command: ['sh', '-c', script] } }, options);
 
@@ -93,6 +129,15 @@ describe('exec', () => {
       status: 'error',
       reason: 'cannot-run',
     });
+  });
+
+  it('calls a program not found when the search only met a folder that it may not read', () => {
+    const folder = scratch();
+    writeFileSync(`${folder}/there`, '');
+    vi.stubEnv('PATH', `${folder}/locked:${folder}`);
+    onTestFinished(() => vi.unstubAllEnvs());
+    const denied = Object.assign(new Error('spawn EACCES'), { code: 'EACCES' });
+    expect(['missing', 'there', './missing'].map((file) => isNotFound(file, denied))).toEqual([true, false, false]);
   });
 
   it('times out', async () => {

@@ -1,8 +1,8 @@
 import { onAbort, type Cancel, type ProbeResult } from '@podwright/contracts';
 import { startAttempt } from '../scheduling/attempt';
-import { prepare, specOf, ticker } from './prepare';
-import type { Target, TargetOptions } from './target';
-import { optionsShape, positiveMs, probeShape } from './validate';
+import { deps, prepare } from './prepare';
+import type { AnyTarget, TargetOptions } from './target';
+import { optionsShape, positiveMs } from './validate';
 
 export interface ProbeOptions extends TargetOptions {
   /** In place of the target's own timeout, which is one second unless it says otherwise. */
@@ -15,13 +15,10 @@ const checkOptions = /* @__PURE__ */ optionsShape({ timeoutMs: positiveMs });
  * Makes one attempt, now. A sick target is a result; only an abort rejects.
  * A malformed target or option throws at once, with the code `invalid-probe`.
  */
-export function probe(target: Target, options: ProbeOptions = {}): Promise<ProbeResult> {
+export function probe(target: AnyTarget, options: ProbeOptions = {}): Promise<ProbeResult> {
   checkOptions(options, 'options');
-  const spec = specOf(target);
-  probeShape(spec, 'target');
-  const timeoutMilliseconds = options.timeoutMs && Math.min(options.timeoutMs, Number.MAX_SAFE_INTEGER);
-  const { check } = prepare(timeoutMilliseconds ? { ...spec, timeoutMilliseconds } : spec, options, 'target');
-  return abortable(options.signal, (resolve) => startAttempt(ticker, check, resolve));
+  const { check } = prepare(target, options, { path: 'target', overrides: { timeoutMilliseconds: options.timeoutMs } });
+  return abortable(options.signal, (resolve) => startAttempt(deps, check, resolve));
 }
 
 /** A promise of cancellable work, which must not settle it from within `start`. The work is cancelled however it ends. */

@@ -51,7 +51,7 @@ export function fields(known: Record<string, Shape>, ...required: string[]): Sha
     object(value, path);
     const given = value as Record<string, unknown>;
     for (const [name, each] of Object.entries(given)) {
-      if (!Object.hasOwn(known, name)) {
+      if (!Object.hasOwn(known, name) && each !== undefined) {
         throw invalid(`${path}.${name}`, `unknown field. The fields here are ${Object.keys(known).join(', ')}`);
       }
       if (each != null) known[name]!(each, `${path}.${name}`);

@@ -1,60 +1,92 @@
 import { unescape } from 'node:querystring';
-import type { HttpGetAction, ProbeAction } from '@podwright/contracts';
+import { fileURLToPath } from 'node:url';
+import { messageOf, type DatabaseProtocol, type HttpGetAction } from '@podwright/contracts';
+import type { ProbeAction, ProbeHandler } from '@podwright/contracts';
+import type { Login } from '../databases/handshake';
 import { hostOf, isHost } from '../wire/request';
+import { fileHandler } from './local-handlers';
 import { invalid } from './shape';
 
-const DEFAULT_PORTS = new Map([
-  ['http', 80],
-  ['https', 443],
-  ['h2c', 80],
-  ['tcp', undefined],
-  ['grpc', undefined],
-  ['grpcs', 443],
+const SCHEMES = new Map<string, { port?: number; speaks?: DatabaseProtocol }>([
+  ['http', { port: 80 }],
+  ['https', { port: 443 }],
+  ['h2c', { port: 80 }],
+  ['tcp', {}],
+  ['grpc', {}],
+  ['grpcs', { port: 443 }],
+  ['postgres', { port: 5432, speaks: 'postgres' }],
+  ['postgresql', { port: 5432, speaks: 'postgres' }],
+  ['mysql', { port: 3306, speaks: 'mysql' }],
+  ['mariadb', { port: 3306, speaks: 'mysql' }],
+  ['redis', { port: 6379, speaks: 'redis' }],
+  ['rediss', { port: 6379, speaks: 'redis' }],
 ]);
 
-export interface UrlTarget {
+export interface ParsedTarget {
   action: ProbeAction;
   host: string;
+  /** For showing to people. It has no credentials. */
+  label: string;
   socketPath?: string;
   /** `Host` as the URL spells it, and `Authorization` from its user name and password. */
   impliedHeaders?: HttpGetAction['httpHeaders'];
+  login?: Login;
+  /** What runs `action.handler`, where that is not one of the caller's. */
+  handler?: ProbeHandler;
 }
 
-/** A URL for showing to people. */
-export function withoutCredentials(url: string): string {
-  return url.replace(/^([^/]*\/\/)?(?!unix:\/)[^/]*@/, '$1');
-}
+/** For a text that may not parse, so it cuts all that could be a password. */
+const withoutSecrets = (text: string): string =>
+  text
+    .replace(/^([\w+:-]*\/\/)?.*@/s, '$1')
+    .replace(/[?#].*/s, '')
+    .replace(/(password|pwd)\s*=.*/is, '$1=…');
 
 /** Reads a target's URL. A Unix socket is written `http://unix:/run/app.sock:/healthz`. `path` names it in errors. */
-export function parseUrl(text: string, path: string): UrlTarget {
-  const refuse = (problem: string): Error => invalid(path, `${JSON.stringify(withoutCredentials(text))} ${problem}`);
-  const scheme = /^([a-z\d]+):\/\//i.exec(text)?.[1]?.toLowerCase() ?? '';
-  if (!DEFAULT_PORTS.has(scheme)) {
-    throw refuse(`must begin with one of ${[...DEFAULT_PORTS.keys()].map((name) => `${name}://`).join(', ')}`);
+export function parseUrl(text: string, path: string): ParsedTarget {
+  const refuse = (problem: string): Error => invalid(path, `${JSON.stringify(withoutSecrets(text))} ${problem}`);
+  if (/^file:/i.test(text)) return parseFile(text, refuse);
+  const short = /^(?:tcp:)??(?:tcp|([\w.-]*|\[[\w:.]+\])):(\d+)$/i.exec(text);
+  const whole = short ? `tcp://${short[1] || 'localhost'}:${short[2]}` : text;
+  const scheme = /^([a-z\d]+):\/\//i.exec(whole)?.[1]?.toLowerCase() ?? '';
+  if (!SCHEMES.has(scheme)) {
+    const schemes = [...SCHEMES.keys()].map((name) => `${name}://`).join(', ');
+    throw refuse(`must begin with one of ${schemes} or file:, or be HOST:PORT`);
   }
-  const [, socketPath, rest = ''] = /^\w+:\/\/unix:([./][^:]*)(?::(\/.*))?$/s.exec(text) ?? [];
-  const address = socketPath ? `${scheme}://localhost:80${rest}` : text;
+  const { port: defaultPort, speaks } = SCHEMES.get(scheme)!;
+  const [, credentials = '', socketPath, rest = ''] = /^\w+:\/\/([^/]*@)?unix:([./][^:]*)(?::(\/.*))?$/s.exec(whole) ?? [];
+  const address = socketPath ? `${scheme}://${credentials}localhost:80${rest}` : whole;
+  // An unescaped / ? or # ends the password early, and what came before it would be dialled and shown as a host.
+  if (speaks && /^\w+:\/\/[^/?#]*:[^/?#]*[/?#][^=]*@/.test(address)) {
+    throw refuse('has a password with / ? or # in it. Percent-encode them, as %2F, %3F and %23');
+  }
   if (!URL.canParse(address)) throw refuse('is not a valid URL. Check its host and port');
   const url = new URL(address);
   const host = hostOf(url);
   if (!isHost(host)) throw refuse('needs a host');
-  const port = url.port ? Number(url.port) : DEFAULT_PORTS.get(scheme);
+  const port = url.port ? Number(url.port) : defaultPort;
   if (!port) throw refuse('needs a port from 1 to 65535');
+  const [user, password, name] = [unescape(url.username), unescape(url.password), unescape(url.pathname.slice(1))];
+  const label = text.replace(/^([^/]*\/\/)(?!unix:\/)[^/]*@/, '$1');
 
-  const impliedHeaders = [{ name: 'Host', value: socketPath ? host : url.host }];
-  if (url.username || url.password) {
-    const credentials = Buffer.from(`${unescape(url.username)}:${unescape(url.password)}`);
-    impliedHeaders.push({ name: 'Authorization', value: `Basic ${credentials.toString('base64')}` });
+  if (speaks) {
+    if (`${user}${name}`.includes('\0')) throw refuse('cannot have a NUL in its user or database');
+    const login = { user, password, database: name, tls: scheme === 'rediss' };
+    // A driver's settings are of no use here, and may hold a password.
+    return { host, socketPath, login, label: label.replace(/[?#].*/s, ''), action: { tcpSocket: { port, speaks } } };
   }
-  const found = { host, socketPath, impliedHeaders };
+  const impliedHeaders = [{ name: 'Host', value: socketPath ? host : url.host }];
+  if (user || password) {
+    impliedHeaders.push({ name: 'Authorization', value: `Basic ${Buffer.from(`${user}:${password}`).toString('base64')}` });
+  }
+  const found = { host, label, socketPath, impliedHeaders };
   if (scheme === 'tcp') {
-    if (url.pathname.length > 1 || url.search) throw refuse('cannot have a path');
+    if (name || url.search) throw refuse('cannot have a path');
     return { ...found, action: { tcpSocket: { port } } };
   }
   if (scheme === 'grpc' || scheme === 'grpcs') {
     if (url.search) throw refuse('cannot have a query. The service goes in the path');
-    const service = unescape(url.pathname.slice(1));
-    return { ...found, action: { grpc: { port, service, mode: scheme === 'grpcs' ? 'TLS' : 'Plaintext' } } };
+    return { ...found, action: { grpc: { port, service: name, mode: scheme === 'grpcs' ? 'TLS' : 'Plaintext' } } };
   }
   const httpGet: ProbeAction['httpGet'] = {
     port,
@@ -64,4 +96,16 @@ export function parseUrl(text: string, path: string): UrlTarget {
     protocol: scheme === 'h2c' ? 'HTTP2' : 'HTTP1',
   };
   return { ...found, action: { httpGet } };
+}
+
+/** `file:///a%20b` is a URL. In `file:a b`, the rest is the path as it is written. */
+function parseFile(text: string, refuse: (problem: string) => Error): ParsedTarget {
+  let path = text.slice('file:'.length);
+  try {
+    if (path.startsWith('//')) path = fileURLToPath(text);
+  } catch (error) {
+    throw refuse(`is not a file's URL (${messageOf(error)}). Write a relative path as file:PATH`);
+  }
+  if (!path || path.includes('\0')) throw refuse('needs a path');
+  return { host: '', label: text, action: { handler: { name: 'file' } }, handler: fileHandler(path) };
 }

@@ -1,6 +1,7 @@
-import { messageOf } from '@podwright/contracts';
+import { types } from 'node:util';
+import { messageOf, statusRanges } from '@podwright/contracts';
 import { secureContextOf, type TlsOptions } from '../wire/dial';
-import { isHeaderName, isHeaderValue, isHost } from '../wire/request';
+import { isHeaderName, isHeaderValue, isHost, isMethod } from '../wire/request';
 import { anything, callable, fields, flag, invalid, listOf, mapOf, oneOf, rule, text, textThat } from './shape';
 import type { Shape } from './shape';
 
@@ -18,23 +19,24 @@ const headerValue = textThat('a string with no line break or other control chara
 
 export const positiveMs = rule('a number above 0', (value) => typeof value === 'number' && value > 0);
 
-export const probeShape = fields({
-  httpGet: fields(
-    {
-      port,
-      host,
-      path: text,
-      scheme: oneOf('HTTP', 'HTTPS'),
-      protocol: oneOf('HTTP1', 'HTTP2'),
-      httpHeaders: listOf(fields({ name: headerName, value: headerValue }, 'name', 'value')),
-    },
-    'port',
-  ),
-  tcpSocket: fields({ port, host }, 'port'),
-  grpc: fields({ port: portNumber, host, service: text, mode: oneOf('Plaintext', 'TLS') }, 'port'),
-  exec: fields({ command: listOf(text) }, 'command'),
-  url: rule('a URL', (value) => typeof value === 'string' || value instanceof URL),
-  handler: fields({ name: text, options: anything }, 'name'),
+const method = textThat('an HTTP method, such as HEAD', isMethod);
+const textOrPattern = rule('a string or a RegExp', (value) => typeof value === 'string' || types.isRegExp(value));
+const expect = fields({
+  status: rule("a status, a range such as '200-299', or a list of them", (value) => !!statusRanges(value)),
+  body: textOrPattern,
+  json: rule('plain JSON', isJson),
+  headers: mapOf(headerName, textOrPattern),
+});
+
+/** An undefined, a Date or a RegExp would never match, or always. */
+function isJson(value: unknown, depth: number = 0): boolean {
+  if (typeof value !== 'object') return typeof value === 'string' || typeof value === 'boolean' || Number.isFinite(value);
+  if (value === null) return true;
+  const isPlain = Array.isArray(value) || Object.prototype.toString.call(value) === '[object Object]';
+  return isPlain && depth < 64 && Object.values(value).every((each) => isJson(each, depth + 1));
+}
+
+const TIMING = {
   initialDelaySeconds: seconds,
   periodSeconds: seconds,
   timeoutSeconds: seconds,
@@ -45,6 +47,32 @@ export const probeShape = fields({
   failureThreshold: count,
   countErrors: flag,
   terminationGracePeriodSeconds: count,
+};
+
+export const timingShape = fields(TIMING);
+
+export const probeShape = fields({
+  httpGet: fields(
+    {
+      port,
+      host,
+      path: text,
+      scheme: oneOf('HTTP', 'HTTPS'),
+      protocol: oneOf('HTTP1', 'HTTP2'),
+      httpHeaders: listOf(fields({ name: headerName, value: headerValue }, 'name', 'value')),
+      method,
+      expect,
+    },
+    'port',
+  ),
+  tcpSocket: fields({ port, host, speaks: oneOf('postgres', 'mysql', 'redis') }, 'port'),
+  grpc: fields({ port: portNumber, host, service: text, mode: oneOf('Plaintext', 'TLS') }, 'port'),
+  exec: fields({ command: listOf(text) }, 'command'),
+  url: rule('a URL', (value) => typeof value === 'string' || value instanceof URL),
+  handler: fields({ name: text, options: anything }, 'name'),
+  method,
+  expect,
+  ...TIMING,
 });
 
 const pem = rule(
@@ -79,6 +107,8 @@ export function optionsShape(own: Record<string, Shape>): Shape {
     headers: mapOf(headerName, (value, path) =>
       (Array.isArray(value) ? listOf(headerValue) : headerValue)(value, path),
     ),
+    method,
+    expect,
     tls,
     exec: callable,
     handlers: mapOf(anything, callable),

@@ -2,34 +2,56 @@ import { PodwrightError, printable, type Cancel, type ProbeResult } from '@podwr
 import { formatDuration } from '@podwright/pod-model';
 import { hasPassed } from '../scheduling/attempt';
 import { follow, type FollowOptions } from './follow';
-import { prepare, ticker, type Prepared } from './prepare';
+import { deps, prepare, type Prepared } from './prepare';
 import { abortable } from './probe';
 import { callable, flag, invalid } from './shape';
-import type { Target, TargetOptions } from './target';
+import type { AnyTarget, Target, TargetOptions } from './target';
 import { optionsShape, positiveMs } from './validate';
 
-export interface WaitOptions extends TargetOptions {
+export interface WaitOptions<T = Target> extends TargetOptions {
   /** For the whole wait. With none it has no end. */
   timeoutMs?: number;
+  /** Between attempts, from the first on, in place of each target's period. */
+  intervalMs?: number;
+  /** In place of each target's own timeout, which is one second unless it says otherwise. */
+  attemptTimeoutMs?: number;
   /** Wait until the targets are down. */
   reverse?: boolean;
   /** Sees each single result. If it throws, the wait rejects. */
-  onAttempt?: (attempt: { target: Target; result: ProbeResult }) => void;
+  onAttempt?: (attempt: { target: T; result: ProbeResult }) => void;
 }
 
-const checkOptions = /* @__PURE__ */ optionsShape({ timeoutMs: positiveMs, reverse: flag, onAttempt: callable });
+export interface WaitTimeoutError extends Error {
+  code: 'timeout';
+  /** Those that were still waited for, named without credentials. One whose first attempt had not ended has no result. */
+  targets: { target: string; result?: ProbeResult }[];
+}
+
+const checkOptions = /* @__PURE__ */ optionsShape({
+  timeoutMs: positiveMs,
+  intervalMs: positiveMs,
+  attemptTimeoutMs: positiveMs,
+  reverse: flag,
+  onAttempt: callable,
+});
 
 /**
- * Resolves once each target has passed `successThreshold` times in a row. At the timeout it rejects with the code
- * `timeout`, and the last output of each target that had not. A malformed target or option throws at once.
+ * Resolves once each target has passed `successThreshold` times in a row. At the timeout it rejects with a
+ * `WaitTimeoutError`. A malformed target or option throws at once.
  */
-export function waitFor(targets: Target | Target[], options: WaitOptions = {}): Promise<void> {
+export function waitFor(targets: Target | Target[], options?: WaitOptions): Promise<void>;
+export function waitFor(targets: AnyTarget | AnyTarget[], options?: WaitOptions<AnyTarget>): Promise<void>;
+export function waitFor(targets: AnyTarget | AnyTarget[], options: WaitOptions<never> = {}): Promise<void> {
   checkOptions(options, 'options');
   const list = Array.isArray(targets) ? targets : [targets];
   if (list.length === 0) throw invalid('targets', 'must not be empty');
-  const prepared = list.map((each, index) => prepare(each, options, list === targets ? `targets[${index}]` : 'target'));
-  const onAttempt: WaitPlan['onAttempt'] = (index, result) => options.onAttempt?.({ target: list[index]!, result });
-  return waitForAll(prepared, { ...options, warmUp: true, onAttempt });
+  const overrides = { periodMilliseconds: options.intervalMs, timeoutMilliseconds: options.attemptTimeoutMs };
+  const prepared = list.map((each, index) =>
+    prepare(each, options, { path: list === targets ? `targets[${index}]` : 'target', overrides, waiting: true }),
+  );
+  const onAttempt: WaitPlan['onAttempt'] = (index, result) =>
+    options.onAttempt?.({ target: list[index] as never, result });
+  return waitForAll(prepared, { ...options, warmUp: !options.intervalMs, onAttempt });
 }
 
 export interface WaitPlan extends FollowOptions, Pick<WaitOptions, 'timeoutMs' | 'signal'> {
@@ -44,7 +66,8 @@ export function waitForAll(targets: Prepared[], plan: WaitPlan): Promise<void> {
   function timedOut(afterMs: number): PodwrightError {
     const lines = [...pending].map(([{ label }, last]) => `${label}: ${whyPending(last, reverse)}`);
     const message = `Timed out after ${formatDuration(afterMs)} waiting for ${lines.map(printable).join('; and for ')}`;
-    return new PodwrightError('timeout', message, { cause: [...pending.values()][0] });
+    const failed: WaitTimeoutError['targets'] = [...pending].map(([{ label }, result]) => ({ target: label, result }));
+    return Object.assign(new PodwrightError('timeout', message, { cause: failed[0]?.result }), { targets: failed });
   }
 
   return abortable(plan.signal, (resolve, reject) => {
@@ -63,7 +86,7 @@ export function waitForAll(targets: Prepared[], plan: WaitPlan): Promise<void> {
         if (pending.size === 0) resolve();
       }),
     );
-    if (timeoutMs) cancels.push(ticker.clock.after(timeoutMs, () => reject(timedOut(timeoutMs))));
+    if (timeoutMs) cancels.push(deps.ticker.clock.after(timeoutMs, () => reject(timedOut(timeoutMs))));
     return () => cancels.forEach((cancel) => cancel());
   });
 }

@@ -46,6 +46,28 @@ describe('waitFor', () => {
     expect(wait).toEqual({ doneAt: 150 });
   });
 
+  it.each([
+    ['needs one success', {}, {}, 3250],
+    ['needs two', { successThreshold: 2 }, {}, 20_000],
+    ['is given an interval', {}, { intervalMs: 700 }, 3500],
+  ])('paces a Probe that names no period and %s', async (_, fields, options, doneAt) => {
+    const wait = start(target('a', { periodSeconds: undefined, ...fields }), options);
+    await advance(3100);
+    up.a = true;
+    await advance(20_000);
+    expect(wait).toEqual({ doneAt });
+  });
+
+  it('lists each target that failed, with its last result', async () => {
+    const slow = () => new Promise(() => {});
+    const wait = start([() => true, target('b'), slow], { timeoutMs: 2500, attemptTimeoutMs: 5000 });
+    await advance(2500);
+    expect(wait.error.targets).toEqual([
+      { target: 'test', result: expect.objectContaining({ output: 'b is sick' }) },
+      { target: 'slow()', result: undefined },
+    ]);
+  });
+
   it.each([false, true])('keeps to the delay and the success threshold (reverse: %s)', async (reverse) => {
     up.a = !reverse;
     const wait = start(target('a', { initialDelayMilliseconds: 500, successThreshold: 2 }), { reverse });
@@ -139,6 +161,19 @@ describe('monitor', () => {
     await monitor({ livenessProbe: target('a') }, { handlers, signal: controller.signal }).next();
     expect(vi.getTimerCount()).toBe(1);
     controller.abort();
+  });
+
+  it('gives causes, and makes no warm-up attempts, if asked', async () => {
+    const onAttempt = vi.fn();
+    const changes = monitor({ readinessProbe: target('a') }, { handlers, onAttempt, cause: true, warmUp: false });
+    expect((await changes.next()).value).not.toHaveProperty('cause');
+    await advance(900);
+    expect(onAttempt).toHaveBeenCalledExactlyOnceWith(expect.objectContaining({ counted: true }));
+    up.a = true;
+    await advance(100);
+    const cause = { kind: 'readiness', result: { status: 'success' } };
+    expect((await changes.next()).value).toMatchObject({ ready: true, cause });
+    await changes.return();
   });
 
   it('throws what onAttempt throws', async () => {

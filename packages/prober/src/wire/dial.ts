@@ -1,8 +1,8 @@
-import { connect, isIP, type LookupFunction, type Socket } from 'node:net';
+import { connect, isIP, type LookupFunction, type NetConnectOpts, type Socket } from 'node:net';
 import type { SecureContext, TLSSocket } from 'node:tls';
 import type { Address } from '@podwright/contracts';
 import type { Attempt } from '../scheduling/attempt';
-import { Fault, toFault } from './fault';
+import { ProbeError, toProbeError } from './probe-error';
 
 export type Destination = Address | { path: string };
 
@@ -26,26 +26,32 @@ export function formatDestination(to: Destination): string {
   return 'path' in to ? to.path : formatAddress(to);
 }
 
-// Many a hosts file gives `localhost` one family only, while the server listens on the other.
-const bothLoopbacks: LookupFunction = (_name, _options, callback) => {
-  process.nextTick(callback, null, [
-    { address: '127.0.0.1', family: 4 },
-    { address: '::1', family: 6 },
-  ]);
-};
+/** For `connect`. A name is looked up with the attempt's resolver, for no longer than the attempt lasts. */
+export function connectOptions(attempt: Attempt, to: Destination): NetConnectOpts {
+  const lookup: LookupFunction = (name, _options, callback) => {
+    const { addresses, release } = attempt.resolver(name);
+    attempt.defer(release);
+    addresses.then(
+      (found) => callback(null, found),
+      (error: Error) => callback(error, []),
+    );
+  };
+  return { ...to, lookup, autoSelectFamily: true };
+}
 
-/** Opens a fresh connection, which is closed with the attempt. Rejects with a `Fault`. */
+export function dialError(to: Destination, error: unknown): ProbeError {
+  const { reason, message } = toProbeError(error, 'unreachable');
+  return new ProbeError(reason, `dial ${'path' in to ? 'unix' : 'tcp'} ${formatDestination(to)}: ${message}`);
+}
+
+/** Opens a fresh connection, which is closed with the attempt. Rejects with a `ProbeError`. */
 export function dial(attempt: Attempt, to: Destination): Promise<Socket> {
   return new Promise((resolve, reject) => {
-    const lookup = 'host' in to && to.host === 'localhost' ? bothLoopbacks : undefined;
-    const socket = connect({ ...to, lookup, autoSelectFamily: true });
+    const socket = connect(connectOptions(attempt, to));
     attempt.defer(() => socket.destroy());
     socket.on('connect', () => resolve(socket));
     // It stays on, so that no later error goes unhandled.
-    socket.on('error', (error) => {
-      const { reason, message } = toFault(error, 'unreachable');
-      reject(new Fault(reason, `dial ${'path' in to ? 'unix' : 'tcp'} ${formatDestination(to)}: ${message}`));
-    });
+    socket.on('error', (error) => reject(dialError(to, error)));
   });
 }
 
@@ -59,11 +65,11 @@ export function secureContextOf(options: TlsOptions): SecureContext {
   return context;
 }
 
-/** Shakes hands over an open connection. Rejects with a `Fault`. */
+/** Shakes hands over an open connection. Rejects with a `ProbeError`. */
 export function secure(
   attempt: Attempt,
   socket: Socket,
-  { host, protocols, tls }: { host: string; protocols: string[]; tls: TlsOptions },
+  { host, protocols, tls }: { host: string; protocols?: string[]; tls: TlsOptions },
 ): Promise<TLSSocket> {
   return new Promise((resolve, reject) => {
     const name = tls.serverName ?? host;
@@ -77,6 +83,6 @@ export function secure(
     });
     attempt.defer(() => secured.destroy());
     secured.on('secureConnect', () => resolve(secured));
-    secured.on('error', (error) => reject(toFault(error, 'tls')));
+    secured.on('error', (error) => reject(toProbeError(error, 'tls')));
   });
 }

@@ -1,5 +1,5 @@
 import { unescape } from 'node:querystring';
-import { Fault } from './fault';
+import { ProbeError } from './probe-error';
 import type { Http2Reply } from './http2';
 
 export const HEALTH_CHECK_PATH = '/grpc.health.v1.Health/Check';
@@ -26,11 +26,11 @@ export function encodeHealthRequest(service: string): Buffer {
   return frame;
 }
 
-/** Throws a `Fault` for a reply that is not gRPC's. */
+/** Throws a `ProbeError` for a reply that is not gRPC's. */
 export function decodeHealthReply({ status, headers, body, broken }: Http2Reply): HealthAnswer {
   const code = headers['grpc-status'];
   if (code === undefined) {
-    if (status === 200) throw broken ?? new Fault('protocol', 'the reply ended with no gRPC status');
+    if (status === 200) throw broken ?? new ProbeError('protocol', 'the reply ended with no gRPC status');
     return { code: status === 404 ? 'Unimplemented' : 'Unknown', message: `unexpected HTTP status code ${status}` };
   }
   if (code !== '0') {
@@ -38,7 +38,7 @@ export function decodeHealthReply({ status, headers, body, broken }: Http2Reply)
     return { code: CODES[Number(code) || -1] ?? 'Unknown', message };
   }
   if (body.length < 5 || body[0] !== 0 || body.readUInt32BE(1) !== body.length - 5) {
-    throw new Fault('protocol', 'the reply is not one whole, uncompressed message');
+    throw new ProbeError('protocol', 'the reply is not one whole, uncompressed message');
   }
   const serving = readStatusField(body.subarray(5));
   return { status: SERVING_STATUSES[serving] ?? String(serving) };
@@ -46,7 +46,7 @@ export function decodeHealthReply({ status, headers, body, broken }: Http2Reply)
 
 /** Field 1 of a protobuf message. Other fields are skipped, since a newer server may send more. */
 function readStatusField(message: Buffer): number {
-  const malformed = (): Fault => new Fault('protocol', 'the reply is not a HealthCheckResponse');
+  const malformed = (): ProbeError => new ProbeError('protocol', 'the reply is not a HealthCheckResponse');
   let at = 0;
   const varint = (): number => {
     for (let value = 0, shift = 0; at < message.length && shift < 70; shift += 7) {

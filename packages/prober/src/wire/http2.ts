@@ -1,16 +1,15 @@
 import type { IncomingHttpHeaders } from 'node:http2';
 import type { Socket } from 'node:net';
 import type { Attempt } from '../scheduling/attempt';
-import { Fault, toFault } from './fault';
-import { MAX_OUTPUT_BYTES, type Reply, type Request, type WantsBody } from './request';
+import { ProbeError, toProbeError } from './probe-error';
+import type { Header, ReadOptions, Reply, Request } from './request';
 
-export interface Http2Call {
-  request: Pick<Request, 'secure' | 'authority' | 'path' | 'headers'>;
+export interface Http2Call extends ReadOptions {
+  request: Pick<Request, 'method' | 'secure' | 'authority' | 'path' | 'headers'>;
   /** Makes it a POST. */
   payload?: Buffer;
   /** The peer has shown that it speaks HTTP/2. */
   onSettings?: () => void;
-  wantsBody: WantsBody;
 }
 
 export interface Http2Reply {
@@ -18,13 +17,14 @@ export interface Http2Reply {
   /** With the trailers. */
   headers: IncomingHttpHeaders;
   body: Buffer;
-  broken?: Fault;
+  truncated?: number;
+  broken?: ProbeError;
 }
 
 // HTTP/2 forbids the headers that manage an HTTP/1 connection.
 const HTTP1_ONLY = new Set(['connection', 'keep-alive', 'proxy-connection', 'upgrade', 'http2-settings']);
 
-/** One stream on an open connection. Rejects with a `Fault` if no status comes. */
+/** One stream on an open connection. Rejects with a `ProbeError` if no status comes. */
 export function callOverHttp2(attempt: Attempt, socket: Socket, call: Http2Call): Promise<Http2Reply> {
   return new Promise((resolve, reject) => {
     const { connect, constants } = process.getBuiltinModule('node:http2');
@@ -35,15 +35,16 @@ export function callOverHttp2(attempt: Attempt, socket: Socket, call: Http2Call)
     });
     attempt.defer(() => session.destroy());
     const chunks: Buffer[] = [];
-    let size = 0;
+    let [size, maxSize] = [0, 0];
+    const body = (): Buffer => Buffer.concat(chunks, Math.min(size, maxSize));
     let headers: IncomingHttpHeaders | undefined;
 
-    function finish(broken?: Fault): void {
-      if (!headers) return reject(broken ?? new Fault('protocol', 'EOF: the connection closed with no answer'));
-      const body = Buffer.concat(chunks, Math.min(size, MAX_OUTPUT_BYTES));
-      resolve({ status: Number(headers[':status']), headers, body, broken });
+    function finish(broken?: ProbeError): void {
+      if (!headers) return reject(broken ?? new ProbeError('protocol', 'EOF: the connection closed with no answer'));
+      const truncated = size >= maxSize ? maxSize : undefined;
+      resolve({ status: Number(headers[':status']), headers, body: body(), truncated, broken });
     }
-    const fail = (error: Error): void => finish(toFault(error));
+    const fail = (error: Error): void => finish(toProbeError(error));
 
     session.on('error', fail);
     session.on('remoteSettings', () => call.onSettings?.());
@@ -51,20 +52,21 @@ export function callOverHttp2(attempt: Attempt, socket: Socket, call: Http2Call)
     stream.on('error', fail);
     stream.on('response', (head) => {
       headers = head;
-      if (!call.wantsBody({ status: Number(head[':status']), location: head.location })) finish();
+      maxSize = call.bodyBytes({ status: Number(head[':status']), location: head.location }, () => body().toString());
+      if (maxSize === 0) finish();
     });
     stream.on('trailers', (trailers: IncomingHttpHeaders) => (headers = { ...headers, ...trailers }));
     stream.on('data', (chunk: Buffer) => {
       chunks.push(chunk);
       size += chunk.length;
-      if (size < MAX_OUTPUT_BYTES) return;
+      if (size < maxSize) return;
       stream.pause();
       finish();
     });
     // Node ends a stream that was cut off as it ends a whole one. Only the code tells them apart.
     const ended = (): void => {
       const whole = !headers || (stream.rstCode ?? constants.NGHTTP2_NO_ERROR) === constants.NGHTTP2_NO_ERROR;
-      finish(whole ? undefined : new Fault('protocol', 'unexpected EOF'));
+      finish(whole ? undefined : new ProbeError('protocol', 'unexpected EOF'));
     };
     stream.on('end', ended).on('close', ended);
     if (call.payload) stream.end(call.payload);
@@ -78,7 +80,7 @@ function headersOf({ request, payload }: Http2Call): Record<string, string | str
     if (!HTTP1_ONLY.has(key)) fields.set(key, [...(fields.get(key) ?? []), value]);
   }
   return {
-    ':method': payload ? 'POST' : 'GET',
+    ':method': payload ? 'POST' : request.method,
     ':scheme': request.secure ? 'https' : 'http',
     ':authority': request.authority,
     ':path': request.path,
@@ -86,12 +88,11 @@ function headersOf({ request, payload }: Http2Call): Record<string, string | str
   };
 }
 
-export async function getOverHttp2(
-  attempt: Attempt,
-  socket: Socket,
-  request: Request,
-  wantsBody: WantsBody,
-): Promise<Reply> {
-  const { status, headers, body, broken } = await callOverHttp2(attempt, socket, { request, wantsBody });
-  return { status, location: headers.location, body: body.toString(), broken };
+export async function sendOverHttp2(attempt: Attempt, socket: Socket, request: Request, read: ReadOptions): Promise<Reply> {
+  const { headers, body, ...reply } = await callOverHttp2(attempt, socket, { ...read, request });
+  socket.destroy();
+  const pairs = Object.entries(read.keepsHeaders ? headers : {}).flatMap(([name, values]) =>
+    [values ?? []].flat().map((value): Header => [name, Buffer.from(String(value), 'latin1').toString()]),
+  );
+  return { ...reply, location: headers.location, headers: pairs, body: body.toString() };
 }

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { parseUrl } from '../standalone/url';
-import { Fault } from './fault';
+import { ProbeError } from './probe-error';
 import { decodeHealthReply, encodeHealthRequest } from './grpc-health';
 import { Http1Parser } from './http1-parser';
 import { buildRequest, localRedirect } from './request';
@@ -13,17 +13,17 @@ const soup = (...words) =>
 const cuts = fc.array(fc.integer({ min: 1, max: 30 }), { maxLength: 30 });
 
 /** The value, or the fault. Anything else that is thrown fails the test. */
-function orFault(read) {
+function orError(read) {
   try {
     return read();
   } catch (error) {
-    if (error instanceof Fault) return { fault: error.message };
+    if (error instanceof ProbeError) return { fault: error.message };
     throw error;
   }
 }
 
 function parse(text, sizes = []) {
-  const parser = new Http1Parser(() => true);
+  const parser = new Http1Parser({ bodyBytes: () => 10_240 });
   let at = 0;
   for (const size of [...sizes, Infinity]) {
     const reply = parser.push(text.slice(at, (at += size)));
@@ -63,7 +63,7 @@ it('gives a reply or a fault for any bytes, and the same one however they are cu
     ' ',
   );
   check(opening, rest, cuts, (start, more, sizes) => {
-    expect(orFault(() => parse(start + more, sizes))).toEqual(orFault(() => parse(start + more)));
+    expect(orError(() => parse(start + more, sizes))).toEqual(orError(() => parse(start + more)));
   });
 });
 
@@ -77,7 +77,7 @@ it('gives a gRPC answer or a fault for any reply', () => {
     'grpc-message': soup('%', '%e2'),
   });
   check(body, headers, (bytes, fields) => {
-    const { status, code, fault } = orFault(() => answer(bytes, fields));
+    const { status, code, fault } = orError(() => answer(bytes, fields));
     expect([status, code, fault].filter((each) => typeof each === 'string')).toHaveLength(1);
     if (fields['grpc-status'] !== '0') expect(status).toBeUndefined();
   });
@@ -90,7 +90,7 @@ it('finds the serving status among fields that it does not know, and refuses a m
   check(unknown, unknown, (before, after) => {
     const message = [...before.flat(), 0x08, 1, ...after.flat()];
     expect(answer(framed(message))).toEqual({ status: 'SERVING' });
-    expect(() => answer(framed(message.slice(0, -1)))).toThrow(Fault);
+    expect(() => answer(framed(message.slice(0, -1)))).toThrow(ProbeError);
   });
 });
 
@@ -112,8 +112,8 @@ it('lets no path, header or redirect put a line break into a request', () => {
     maxLength: 1,
   });
   check(fc.record({ path: text, httpHeaders }), text, (action, location) => {
-    const first = orFault(() => buildRequest(action, { host: '127.0.0.1', port: 80 }, 'test'));
-    const next = first.path && orFault(() => localRedirect(first, { status: 302, location }));
+    const first = orError(() => buildRequest(action, { host: '127.0.0.1', port: 80 }, 'test'));
+    const next = first.path && orError(() => localRedirect(first, { status: 302, location }));
     for (const { host, path, authority, headers } of [first, next].filter((request) => request?.path)) {
       expect([host, path]).toEqual(['127.0.0.1', expect.stringMatching(/^\/[\x21-\x7e]*$/)]);
       expect([authority, ...headers.flat()].join('')).toMatch(/^[\t\x20-\x7e\x80-\xff]*$/);

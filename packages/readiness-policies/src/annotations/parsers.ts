@@ -5,6 +5,8 @@ import { fault } from './checks';
 import type { compileExpression } from './expression';
 
 const MAX_LENGTH = 32 * 1024;
+// Parsing YAML is quadratic in a map's keys, and runs on the event loop that every pod shares.
+const MAX_YAML_ENTRIES = 2000;
 const STRUCTURED = (['readinessProbe', 'livenessProbe', 'startupProbe', 'probeOptions', 'restartBackoff'] as const).map(
   (field) => ANNOTATIONS[field],
 );
@@ -25,7 +27,7 @@ export function createParsers(): Parsers {
   return {
     async loadFor(annotations) {
       if (ANNOTATIONS.expression in annotations) compile ??= (await import('./expression')).compileExpression;
-      if (STRUCTURED.some((key) => key in annotations && parseJson(annotations[key]!) === undefined)) {
+      if (STRUCTURED.some((key) => key in annotations && annotations[key]!.length <= MAX_LENGTH && parseJson(annotations[key]!) === undefined)) {
         parseYaml ??= (await import('yaml')).default.parse;
       }
     },
@@ -34,6 +36,9 @@ export function createParsers(): Parsers {
       if (text.length > MAX_LENGTH) throw fault('', `is over the limit of ${MAX_LENGTH} characters.`);
       const json = parseJson(text);
       if (json !== undefined) return json;
+      if (text.split(/[\n,[{]|[-?] /).length > MAX_YAML_ENTRIES) {
+        throw fault('', `is over the limit of ${MAX_YAML_ENTRIES} lines and entries for YAML. Write it as JSON.`);
+      }
       try {
         // Through JSON, since an alias can make a cycle.
         return parseJson(

@@ -2,6 +2,7 @@ import type { Backoff, ProbeAction, ProbeKind, ProbeSettings } from '@podwright/
 import { PROBE_KINDS } from '@podwright/pod-model';
 import type { ProbeOptions, RestartBackoff } from '../policy';
 import { anything, fault, fields, flag, map, matching, oneOf, positive, whole } from './checks';
+import { checkExpectation } from './expectation';
 import { member, type Members } from './members';
 
 const options = fields(
@@ -10,6 +11,8 @@ const options = fields(
     timeoutMilliseconds: whole(1),
     mode: oneOf('Plaintext', 'TLS'),
     protocol: oneOf('HTTP1', 'HTTP2'),
+    speaks: oneOf('postgres', 'mysql', 'redis'),
+    expect: checkExpectation,
     countErrors: flag,
     handler: fields({ options: anything }, { name: matching('the name of a handler', /\S/) }),
   },
@@ -29,6 +32,8 @@ export function checkProbeOptions(value: unknown, members: Members): TunedProbes
       if (!tuning) continue;
       if (!probe) throw fault(where, `tunes a probe that is not there. Give ${name} a ${kind}Probe.`);
       if (tuning.mode && (!probe.grpc || tuning.handler)) throw fault(`${where}.mode`, 'is only for a gRPC probe.');
+      if (tuning.speaks && (!probe.tcpSocket || tuning.handler)) throw fault(`${where}.speaks`, 'is only for a tcpSocket probe.');
+      if (tuning.expect && (!probe.httpGet || tuning.handler)) throw fault(`${where}.expect`, 'is only for an httpGet probe.');
       if (tuning.protocol && (!probe.httpGet || probe.httpGet.scheme === 'HTTPS' || tuning.handler)) {
         throw fault(`${where}.protocol`, 'is only for an httpGet probe with the scheme HTTP.');
       }
@@ -48,10 +53,11 @@ export function tuned(soFar: ProbeSettings, tuning: ProbeOptions): ProbeSettings
   };
 }
 
-function tunedAction(action: ProbeAction, { handler, mode, protocol }: ProbeOptions): ProbeAction {
+function tunedAction(action: ProbeAction, { handler, mode, protocol, speaks, expect }: ProbeOptions): ProbeAction {
   if (handler) return { handler };
   if (mode && action.grpc) return { grpc: { ...action.grpc, mode } };
-  if (protocol && action.httpGet) return { httpGet: { ...action.httpGet, protocol } };
+  if (speaks && action.tcpSocket) return { tcpSocket: { ...action.tcpSocket, speaks } };
+  if (action.httpGet) return { httpGet: { ...action.httpGet, ...(protocol && { protocol }), ...(expect && { expect }) } };
   return action;
 }
 

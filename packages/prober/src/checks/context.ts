@@ -1,9 +1,10 @@
 import type { Address, HttpGetAction, ProbeTarget } from '@podwright/contracts';
 import { resolvePort } from '@podwright/pod-model';
+import type { Login } from '../databases/handshake';
 import type { Destination, TlsOptions } from '../wire/dial';
 
-/** How a check gets to its target. */
-export interface Reach {
+/** What a check needs besides its action. */
+export interface CheckContext {
   target: ProbeTarget;
   timeoutMs: number;
   tls: TlsOptions;
@@ -11,6 +12,11 @@ export interface Reach {
   socketPath?: string;
   /** Sent with a gRPC call. */
   metadata?: HttpGetAction['httpHeaders'];
+  login?: Login;
+  /** Whether a failure may repeat the headers and body of an HTTP reply. */
+  showsReplies?: boolean;
+  /** The most that is read of a body that an expectation is about. */
+  maxExpectedBytes?: number;
   /** Have gRPC dial again until its time is up, as the kubelet's client does. */
   redial?: boolean;
   /** How much longer than the timeout to wait for `target.exec`, where that can be trusted to keep the time itself. */
@@ -38,6 +44,6 @@ export function relayFor({ host, port }: Address, target: ProbeTarget): Address 
 }
 
 /** What to dial to get to an address. */
-export function destinationOf(address: Address, { target, socketPath }: Reach): Destination {
+export function destinationOf(address: Address, { target, socketPath }: CheckContext): Destination {
   return socketPath ? { path: socketPath } : (relayFor(address, target) ?? { host: address.host, port: address.port });
 }

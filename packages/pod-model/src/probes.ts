@@ -32,8 +32,8 @@ export function resolvePort(port: number | string, ports: readonly ContainerPort
 
 /** For a sentence about a probe: `GET /healthz`, `TCP 5432`, `gRPC 50051`, `exec cat /tmp/ok`. */
 export function describeAction({ exec, httpGet, tcpSocket, grpc, handler }: ProbeAction): string {
-  if (httpGet) return `GET ${httpGet.path ?? '/'}`;
-  if (tcpSocket) return `TCP ${tcpSocket.port}`;
+  if (httpGet) return `${httpGet.method?.toUpperCase() ?? 'GET'} ${httpGet.path ?? '/'}`;
+  if (tcpSocket) return `${tcpSocket.speaks ?? 'TCP'} ${tcpSocket.port}`;
   if (grpc) return `gRPC ${grpc.port}${grpc.service ? ` ${grpc.service}` : ''}`;
   if (!exec) return handler?.name ?? 'with no handler';
   const command = exec.command?.join(' ') ?? '';

@@ -12,7 +12,11 @@ import { tcpCheck } from './tcp';
 export const ACTION_KEYS = ['handler', 'exec', 'httpGet', 'tcpSocket', 'grpc'] as const;
 
 /** Does once what every attempt would repeat. An action that cannot be carried out gives a check that says why. */
-export function bindCheck(action: ProbeAction, context: CheckContext, handlers: Record<string, ProbeHandler> = {}): Check {
+export function bindCheck(
+  action: ProbeAction,
+  context: CheckContext,
+  handlers: Record<string, ProbeHandler> = {},
+): Check {
   const key = ACTION_KEYS.find((candidate) => action[candidate]);
   const { name, options } = action.handler ?? { name: key ?? '', options: key && action[key] };
   try {
@@ -26,7 +30,8 @@ export function bindCheck(action: ProbeAction, context: CheckContext, handlers: 
     throw new Error('the probe has no handler');
   } catch (error) {
     // The kubelet finds a request unsendable only as it sends it, and so counts that as a failure.
-    if (error instanceof ProbeError) return constantCheck({ status: 'failure', reason: error.reason, output: error.message });
+    if (error instanceof ProbeError)
+      return constantCheck({ status: 'failure', reason: error.reason, output: error.message });
     return constantCheck({ status: 'error', reason: 'cannot-run', output: messageOf(error) });
   }
 }

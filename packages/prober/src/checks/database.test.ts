@@ -16,7 +16,8 @@ async function scripted(scheme, replies, create = net.createServer) {
   const server = create((socket) => {
     const left = [...replies];
     const reply = async () => {
-      for (const byte of left.shift() ?? '') await new Promise((done) => socket.write(bytes(byte), () => setImmediate(done)));
+      for (const byte of left.shift() ?? '')
+        await new Promise((done) => socket.write(bytes(byte), () => setImmediate(done)));
     };
     socket.setNoDelay().on('error', () => {});
     socket.on('data', (data) => received.push(data.toString('latin1')) && reply());
@@ -28,7 +29,12 @@ async function scripted(scheme, replies, create = net.createServer) {
 it.each([
   ['postgres', [pg('R', '\0\0\0\x0aSCRAM-SHA-256\0\0')], 'success', ''],
   ['postgres', [pg('E', 'C28000\0Mrole "postgres" does not exist\0\0')], 'success', ''],
-  ['postgres', [pg('E', 'C57P03\0Mthe database system is starting up\0\0')], 'failure', 'the database system is starting up'],
+  [
+    'postgres',
+    [pg('E', 'C57P03\0Mthe database system is starting up\0\0')],
+    'failure',
+    'the database system is starting up',
+  ],
   ['postgres', ['Ecould not fork new process\n\0'], 'failure', 'could not fork new process'],
   ['postgres', ['RFB 003.008\n'], 'failure', "the answer is not PostgreSQL's"],
   ['mysql', [GREETING, my(2, '\xff\x15\x04#28000Access denied')], 'success', ''],

@@ -5,7 +5,13 @@ import { raw, web } from '../peers.test-kit';
 import { firstAttempt } from '../prober.test-kit';
 
 const patient = { timeoutMs: 20_000 };
-const HEALTH = JSON.stringify({ status: 'DOWN', parts: [{ name: 'db', up: false }, { name: 'mail', up: true }] });
+const HEALTH = JSON.stringify({
+  status: 'DOWN',
+  parts: [
+    { name: 'db', up: false },
+    { name: 'mail', up: true },
+  ],
+});
 
 function answer(request, response) {
   const [, code, size] = request.url.split('/');
@@ -39,7 +45,11 @@ describe.each([
     ['/200', { json: { parts: [{ name: 'db', up: true }] } }, 'expected parts to contain [{"name":"db","up":true}]'],
     ['/200', { json: { constructor: {} } }, 'got nothing'],
     ['/200/2000000', { json: {} }, 'expected the first 1024 KiB of the body to be JSON'],
-    ['/200', { headers: { 'Content-Type': 'application' } }, 'expected header Content-Type to be "application", got "app'],
+    [
+      '/200',
+      { headers: { 'Content-Type': 'application' } },
+      'expected header Content-Type to be "application", got "app',
+    ],
   ])('fails %s with %j, and says what came', async (path, expected, words) => {
     const result = await probe({ url: await at(path), expect: expected }, patient);
     expect(result).toMatchObject({ status: 'failure', reason: 'mismatch', output: expect.stringContaining(words) });

@@ -46,7 +46,9 @@ export function createReport({ output, mode, command }: Invocation, stdout: Outp
         const durationMs = result && Math.round(result.durationMs * 10) / 10;
         results.write(`${safeJson({ time, target, healthy, timedOut, ...result, durationMs })}\n`);
       } else if (output === 'text' && result && !timedOut) {
-        results.write(`${mode === 'watch' ? `${time}  ` : ''}${printable(describe(target, result))}\n${indented(result.body)}`);
+        results.write(
+          `${mode === 'watch' ? `${time}  ` : ''}${printable(describe(target, result))}\n${indented(result.body)}`,
+        );
       } else if (output === 'text' && result?.body) {
         stderr.write(`${printable(target)} last answered:\n${indented(result.body)}`);
       }

@@ -33,7 +33,10 @@ export const notProtocol = (name: string): ProbeError => new ProbeError('protoco
 
 /** The server's own words, on one bounded line. */
 export function wordsOf(bytes: string): string {
-  return Buffer.from(bytes.slice(0, 500), 'latin1').toString().replace(/[\s\p{Cc}]+/gu, ' ').trim();
+  return Buffer.from(bytes.slice(0, 500), 'latin1')
+    .toString()
+    .replace(/[\s\p{Cc}]+/gu, ' ')
+    .trim();
 }
 
 /** Cuts the stream into a handshake's messages, and bounds how much of it is read. */
@@ -56,8 +59,11 @@ export function protocolOf(handshake: Handshake, onPass: () => void): Protocol<P
       unread += bytes;
       total += bytes.length;
       try {
-        for (let length; unread && (length = handshake.lengthOf(unread)) && length <= unread.length; ) {
-          const outcome = handshake.onMessage(unread.slice(0, length), { send: (reply) => void peer.write(reply), pass });
+        for (let length; unread && (length = handshake.lengthOf(unread)) && length <= unread.length;) {
+          const outcome = handshake.onMessage(unread.slice(0, length), {
+            send: (reply) => void peer.write(reply),
+            pass,
+          });
           if (outcome) return outcome;
           unread = unread.slice(length);
         }

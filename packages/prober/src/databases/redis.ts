@@ -12,7 +12,8 @@ export function redis({ user, password }: Login): Handshake {
   /** A server that does not know AUTH quotes its arguments, so such a line is cut down to its code. */
   function withoutSecret(line: string): string {
     const words = wordsOf(line).replace(/,? with args.*/, '');
-    const isSafe = (text: string): boolean => !secret || !text.includes(wordsOf(Buffer.from(secret).toString('latin1')).slice(0, 8));
+    const isSafe = (text: string): boolean =>
+      !secret || !text.includes(wordsOf(Buffer.from(secret).toString('latin1')).slice(0, 8));
     return [words, /^[A-Z]*/.exec(words)![0]].find(isSafe) || 'the server answered with an error';
   }
 

@@ -70,7 +70,12 @@ class RunningAttempt implements Attempt {
   finish({ status, reason, output, body }: ProbeOutcome): void {
     if (!this.releases) return;
     this.cancel();
-    const result: ProbeResult = { status, reason, output: capped(output), durationMs: this.clock.monotonic() - this.began };
+    const result: ProbeResult = {
+      status,
+      reason,
+      output: capped(output),
+      durationMs: this.clock.monotonic() - this.began,
+    };
     if (body) result.body = body;
     this.done(result);
   }
@@ -83,7 +88,11 @@ class RunningAttempt implements Attempt {
 }
 
 /** Calls `done` once, never from within this call, unless it is cancelled first. */
-export function startAttempt({ ticker, resolver }: ProberDeps, check: Check, done: (result: ProbeResult) => void): Cancel {
+export function startAttempt(
+  { ticker, resolver }: ProberDeps,
+  check: Check,
+  done: (result: ProbeResult) => void,
+): Cancel {
   const attempt = new RunningAttempt(ticker.clock, resolver, check, done);
   attempt.defer(ticker.at(attempt.began + check.limitMs, check.limitMs, () => attempt.expire()));
   check.run(attempt).then(

@@ -47,7 +47,10 @@ const checkProbes = /* @__PURE__ */ fields({
  * Gives the initial health and then each change. Probing begins with the first read, and ends with a `break` or an
  * abort, which ends the stream without an error. A malformed probe or option throws at once.
  */
-export function monitor(probes: MonitoredProbes<AnyTarget>, options: MonitorOptions = {}): AsyncIterableIterator<Health> {
+export function monitor(
+  probes: MonitoredProbes<AnyTarget>,
+  options: MonitorOptions = {},
+): AsyncIterableIterator<Health> {
   checkOptions(options, 'options');
   checkProbes(probes, 'probes');
   const bound: BoundSubject['probes'] = {};

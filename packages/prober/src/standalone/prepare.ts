@@ -109,19 +109,24 @@ function withHttpOptions(
     return action;
   }
   const method = httpGet.method ?? spec.method ?? options.method;
-  const given = [options.expect, spec.expect, httpGet.expect].flatMap((each) => Object.entries(each ?? {})).filter(([, value]) => value != null);
+  const given = [options.expect, spec.expect, httpGet.expect]
+    .flatMap((each) => Object.entries(each ?? {}))
+    .filter(([, value]) => value != null);
   const expect: HttpGet['expect'] = Object.fromEntries(given);
   if (method?.toUpperCase() === 'HEAD' && (expect.body ?? expect.json) != null) {
     throw invalid(path, 'expects a body, which the reply to a HEAD does not have');
   }
   const httpHeaders = [...(httpGet.httpHeaders ?? []), ...options.httpHeaders!];
-  return { httpGet: { ...httpGet, path: httpGet.path ?? '/', httpHeaders, method, ...(given.length > 0 && { expect }) } };
+  return {
+    httpGet: { ...httpGet, path: httpGet.path ?? '/', httpHeaders, method, ...(given.length > 0 && { expect }) },
+  };
 }
 
 function timingOf(spec: ProbeTiming, isQuick: boolean, how: PrepareOptions): Omit<ProbeSettings, 'action'> {
   const layers = [how.overrides ?? {}, spec, how.defaults ?? {}];
   // As in Kubernetes, 0 stands for the default.
-  const first = (pick: (layer: ProbeTiming) => number | undefined): number | undefined => layers.map(pick).find(Boolean);
+  const first = (pick: (layer: ProbeTiming) => number | undefined): number | undefined =>
+    layers.map(pick).find(Boolean);
   const msOf = (name: 'period' | 'timeout'): number | undefined =>
     first((layer) => layer[`${name}Milliseconds`] || (layer[`${name}Seconds`] ?? 0) * 1000);
   const delays = layers.map(({ initialDelayMilliseconds: ms, initialDelaySeconds: s }) => ms ?? (s && s * 1000));

@@ -94,7 +94,8 @@ it.each([
 it('passes a file once it exists, however it is written', async () => {
   const path = `${scratch()}/a b%20#1`;
   const targets = [`file:${path}`, `file:${relative('.', path)}`, pathToFileURL(path)];
-  for (const target of targets) expect(await probe(target, patient)).toMatchObject({ status: 'failure', reason: 'not-found' });
+  for (const target of targets)
+    expect(await probe(target, patient)).toMatchObject({ status: 'failure', reason: 'not-found' });
   writeFileSync(path, '');
   for (const target of targets) expect((await probe(target, patient)).status).toBe('success');
 });

@@ -54,11 +54,12 @@ export function parseUrl(text: string, path: string): ParsedTarget {
     throw refuse(`must begin with one of ${schemes} or file:, or be HOST:PORT`);
   }
   const { port: defaultPort, speaks } = SCHEMES.get(scheme)!;
-  const [, credentials = '', socketPath, rest = ''] = /^\w+:\/\/([^/]*@)?unix:([./][^:]*)(?::(\/.*))?$/s.exec(whole) ?? [];
+  const [, credentials = '', socketPath, rest = ''] =
+    /^\w+:\/\/([^/]*@)?unix:([./][^:]*)(?::(\/.*))?$/s.exec(whole) ?? [];
   const address = socketPath ? `${scheme}://${credentials}localhost:80${rest}` : whole;
   // An unescaped / ? or # ends the password early, and what came before it would be dialled and shown as a host.
-  if (speaks && /^\w+:\/\/[^/?#]*:[^/?#]*[/?#][^=]*@/.test(address)) {
-    throw refuse('has a password with / ? or # in it. Percent-encode them, as %2F, %3F and %23');
+  if (speaks && /^\w+:\/\/[^/?#]*(\/[^?]*|[^#]*#.*|[^?]*\?[^=]*)@/s.test(address)) {
+    throw refuse('has an @ after its host. In a password or a name, write / ? # and @ as %2F %3F %23 and %40');
   }
   if (!URL.canParse(address)) throw refuse('is not a valid URL. Check its host and port');
   const url = new URL(address);
@@ -77,7 +78,10 @@ export function parseUrl(text: string, path: string): ParsedTarget {
   }
   const impliedHeaders = [{ name: 'Host', value: socketPath ? host : url.host }];
   if (user || password) {
-    impliedHeaders.push({ name: 'Authorization', value: `Basic ${Buffer.from(`${user}:${password}`).toString('base64')}` });
+    impliedHeaders.push({
+      name: 'Authorization',
+      value: `Basic ${Buffer.from(`${user}:${password}`).toString('base64')}`,
+    });
   }
   const found = { host, label, socketPath, impliedHeaders };
   if (scheme === 'tcp') {

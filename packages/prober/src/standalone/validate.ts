@@ -30,7 +30,8 @@ const expect = fields({
 
 /** An undefined, a Date or a RegExp would never match, or always. */
 function isJson(value: unknown, depth: number = 0): boolean {
-  if (typeof value !== 'object') return typeof value === 'string' || typeof value === 'boolean' || Number.isFinite(value);
+  if (typeof value !== 'object')
+    return typeof value === 'string' || typeof value === 'boolean' || Number.isFinite(value);
   if (value === null) return true;
   const isPlain = Array.isArray(value) || Object.prototype.toString.call(value) === '[object Object]';
   return isPlain && depth < 64 && Object.values(value).every((each) => isJson(each, depth + 1));

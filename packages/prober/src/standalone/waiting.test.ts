@@ -48,7 +48,7 @@ describe('waitFor', () => {
 
   it.each([
     ['needs one success', {}, {}, 3250],
-    ['needs two', { successThreshold: 2 }, {}, 20_000],
+    ['needs two', { successThreshold: 2 }, {}, 13_700],
     ['is given an interval', {}, { intervalMs: 700 }, 3500],
   ])('paces a Probe that names no period and %s', async (_, fields, options, doneAt) => {
     const wait = start(target('a', { periodSeconds: undefined, ...fields }), options);

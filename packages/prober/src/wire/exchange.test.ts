@@ -31,7 +31,8 @@ it('gives each attempt its own connection and its own answer, however the one be
       const result = await probe(`http://127.0.0.1:${port}/${id}`, options).catch(() => ({ status: 'aborted' }));
       const [status] = endings[id % endings.length];
       expect(result).toMatchObject(status === 'success' ? { status, output: `${id}` } : { status });
-      if (id % 7 === 0) expect((await probe(`http://127.0.0.1:${CLOSED_PORT}`, { timeoutMs: 20_000 })).reason).toBe('refused');
+      if (id % 7 === 0)
+        expect((await probe(`http://127.0.0.1:${CLOSED_PORT}`, { timeoutMs: 20_000 })).reason).toBe('refused');
     }
   }
   await Promise.all([0, 101, 202, 303].map(series));

@@ -88,7 +88,12 @@ function headersOf({ request, payload }: Http2Call): Record<string, string | str
   };
 }
 
-export async function sendOverHttp2(attempt: Attempt, socket: Socket, request: Request, read: ReadOptions): Promise<Reply> {
+export async function sendOverHttp2(
+  attempt: Attempt,
+  socket: Socket,
+  request: Request,
+  read: ReadOptions,
+): Promise<Reply> {
   const { headers, body, ...reply } = await callOverHttp2(attempt, socket, { ...read, request });
   socket.destroy();
   const pairs = Object.entries(read.keepsHeaders ? headers : {}).flatMap(([name, values]) =>

@@ -44,7 +44,8 @@ it('reads any well-formed HTTP reply, however it is framed and cut', () => {
       close: `\r\n${body}`,
     }[frame];
     const reply = parse(`HTTP/1.1 ${status} Text\r\nLocation: /x\r\n${rest}`, sizes);
-    expect(reply).toEqual({ status, location: '/x', body: body.slice(0, 10_240) });
+    expect(reply).toEqual({ status, location: '/x', body: body.slice(0, 10_240), truncated: reply.truncated });
+    if (body.length !== 10_240) expect(reply.truncated).toBe(body.length > 10_240 ? 10_240 : undefined);
   });
 });
 

@@ -56,7 +56,11 @@ export const isHost = (host: string): boolean => /^[\w.:%-]+$/.test(host);
 const UNSENT = new Set(['host', 'content-length', 'transfer-encoding', 'trailer']);
 
 /** Throws a `ProbeError` for a host or header that cannot be sent as the text that it is. */
-export function buildRequest(action: HttpGetAction & { method?: string }, address: Address, userAgent: string): Request {
+export function buildRequest(
+  action: HttpGetAction & { method?: string },
+  address: Address,
+  userAgent: string,
+): Request {
   if (!isHost(address.host)) throw new ProbeError('dns', `invalid host ${JSON.stringify(address.host)}`);
   const method = action.method?.toUpperCase() ?? 'GET';
   if (!isMethod(method)) throw new ProbeError('protocol', `invalid method ${JSON.stringify(method)}`);
@@ -111,7 +115,8 @@ export function localRedirect(from: Request, { status, location }: ReplyHead): R
   if (!URL.canParse(reference, base)) throw new ProbeError('protocol', 'failed to parse the Location header');
   const url = new URL(reference, base);
   if (url.hostname !== new URL(base).hostname) return undefined;
-  if (!/^https?:$/.test(url.protocol)) throw new ProbeError('protocol', `unsupported protocol scheme "${url.protocol}"`);
+  if (!/^https?:$/.test(url.protocol))
+    throw new ProbeError('protocol', `unsupported protocol scheme "${url.protocol}"`);
   const secure = url.protocol === 'https:';
   return {
     ...from,

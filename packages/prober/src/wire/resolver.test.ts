@@ -14,7 +14,10 @@ async function setUp(known, files = {}, options = {}) {
   const asked = [];
   const server = dgram.createSocket('udp4').on('message', (query, from) => {
     const question = query.subarray(12, query.indexOf(0, 12) + 5);
-    const name = question.subarray(1, -5).toString('latin1').replace(/[^\w-]/g, '.');
+    const name = question
+      .subarray(1, -5)
+      .toString('latin1')
+      .replace(/[^\w-]/g, '.');
     const isA = question.at(-3) === 1;
     if (isA) asked.push(name);
     if (name.startsWith('silent') || (name.startsWith('deaf') && !isA)) return;

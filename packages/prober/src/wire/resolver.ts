@@ -147,7 +147,11 @@ function readConfig(etc: string, honourNsswitch: boolean): Config {
   const settings = linesOf('resolv.conf');
   const ownDomain = /\.(.+)/.exec(process.getBuiltinModule('node:os').hostname())?.slice(1) ?? [];
   const search = settings.findLast(([key]) => key === 'search' || key === 'domain')?.slice(1) ?? ownDomain;
-  const ndots = settings.flat().findLast((word) => /^ndots:\d+$/.test(word))?.slice('ndots:'.length) ?? 1;
+  const ndots =
+    settings
+      .flat()
+      .findLast((word) => /^ndots:\d+$/.test(word))
+      ?.slice('ndots:'.length) ?? 1;
   return { readAt: performance.now(), useSystem, hosts, search: search.filter((it) => it !== '.'), ndots: +ndots };
 }
 

@@ -32,7 +32,8 @@ export const checkExpectation: Check<Expectation> = (value, where) => {
 function hasMoreValues(root: unknown, limit: number): boolean {
   const values = [root];
   for (const value of values) {
-    if (typeof value === 'object' && value !== null) values.push(...Object.values(value as Record<string, unknown>).slice(0, limit + 1));
+    if (typeof value === 'object' && value !== null)
+      values.push(...Object.values(value as Record<string, unknown>).slice(0, limit + 1));
     if (values.length > limit + 1) return true;
   }
   return false;

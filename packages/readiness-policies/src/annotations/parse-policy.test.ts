@@ -52,6 +52,13 @@ it.each([
   ['probe-options', '{"app": {"readiness": {"periodMilliseconds": 0}}}', 'app.readiness.periodMilliseconds must be'],
   ['probe-options', '{"app": {"readiness": {"mode": "TLS"}}}', 'only for a gRPC probe'],
   ['probe-options', '{"app": {"liveness": {"protocol": "HTTP2"}}}', 'only for an httpGet probe'],
+  ['probe-options', '{"app": {"readiness": {"speaks": "redis"}}}', 'only for a tcpSocket probe'],
+  ['probe-options', '{"app": {"liveness": {"expect": {}}}}', 'only for an httpGet probe'],
+  ['probe-options', '{"app": {"readiness": {"method": "DELETE"}}}', 'unknown field "method"'],
+  ['probe-options', '{"app": {"readiness": {"expect": {"body": {"source": "a+"}}}}}', 'expect.body must be text'],
+  ['probe-options', '{"app": {"readiness": {"expect": {"status": "ok"}}}}', 'expect.status must be a status'],
+  ['probe-options', `{"app": {"readiness": {"expect": {"json": [${Array(40).fill(1)}]}}}}`, 'limit of 32 values'],
+  ['probe-options', `{${'a,'.repeat(2000)}}`, 'Write it as JSON'],
   ['restart-backoff', '{"initialSeconds": 9, "maxSeconds": 3}', 'must not be more than maxSeconds'],
   ['restart-backoff', '{"maxSeconds": "30"}', 'must be a number above 0'],
 ])('finds the fault in %s (%#)', async (key, value, sentence) => {
@@ -84,6 +91,16 @@ it('hands TLS, HTTP/2 and timeouts to the prober', () => {
     plugin.tuneProbe!(probeSettings(app[`${kind}Probe`]!), { ...context, kind });
   expect(tuned('readiness')).toMatchObject({ action: { httpGet: { port: 80, protocol: 'HTTP2' } }, timeoutMs: 50 });
   expect(tuned('liveness')).toMatchObject({ action: { grpc: { port: 81, mode: 'TLS' } }, timeoutMs: 1000 });
+});
+
+it.each([
+  ['tcpSocket', { speaks: 'postgres' }],
+  ['httpGet', { protocol: 'HTTP2', expect: { status: [401, '200-299'], json: { up: null }, headers: { A: 'b' } } }],
+])('hands a %s probe %j', (key, readiness) => {
+  const db = container('db', { readinessProbe: { [key]: { port: 1 } } });
+  const annotations = { 'podwright/probe-options': JSON.stringify({ db: { readiness } }) };
+  const context = { pod: pod({ containers: [db] }, { annotations }), container: db, kind: 'readiness' };
+  expect(plugin.tuneProbe(probeSettings(db.readinessProbe), context).action).toMatchObject({ [key]: readiness });
 });
 
 it.each([

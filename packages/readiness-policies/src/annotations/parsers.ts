@@ -27,7 +27,12 @@ export function createParsers(): Parsers {
   return {
     async loadFor(annotations) {
       if (ANNOTATIONS.expression in annotations) compile ??= (await import('./expression')).compileExpression;
-      if (STRUCTURED.some((key) => key in annotations && annotations[key]!.length <= MAX_LENGTH && parseJson(annotations[key]!) === undefined)) {
+      if (
+        STRUCTURED.some(
+          (key) =>
+            key in annotations && annotations[key]!.length <= MAX_LENGTH && parseJson(annotations[key]!) === undefined,
+        )
+      ) {
         parseYaml ??= (await import('yaml')).default.parse;
       }
     },

@@ -32,8 +32,10 @@ export function checkProbeOptions(value: unknown, members: Members): TunedProbes
       if (!tuning) continue;
       if (!probe) throw fault(where, `tunes a probe that is not there. Give ${name} a ${kind}Probe.`);
       if (tuning.mode && (!probe.grpc || tuning.handler)) throw fault(`${where}.mode`, 'is only for a gRPC probe.');
-      if (tuning.speaks && (!probe.tcpSocket || tuning.handler)) throw fault(`${where}.speaks`, 'is only for a tcpSocket probe.');
-      if (tuning.expect && (!probe.httpGet || tuning.handler)) throw fault(`${where}.expect`, 'is only for an httpGet probe.');
+      if (tuning.speaks && (!probe.tcpSocket || tuning.handler))
+        throw fault(`${where}.speaks`, 'is only for a tcpSocket probe.');
+      if (tuning.expect && (!probe.httpGet || tuning.handler))
+        throw fault(`${where}.expect`, 'is only for an httpGet probe.');
       if (tuning.protocol && (!probe.httpGet || probe.httpGet.scheme === 'HTTPS' || tuning.handler)) {
         throw fault(`${where}.protocol`, 'is only for an httpGet probe with the scheme HTTP.');
       }
@@ -57,7 +59,8 @@ function tunedAction(action: ProbeAction, { handler, mode, protocol, speaks, exp
   if (handler) return { handler };
   if (mode && action.grpc) return { grpc: { ...action.grpc, mode } };
   if (speaks && action.tcpSocket) return { tcpSocket: { ...action.tcpSocket, speaks } };
-  if (action.httpGet) return { httpGet: { ...action.httpGet, ...(protocol && { protocol }), ...(expect && { expect }) } };
+  if (action.httpGet)
+    return { httpGet: { ...action.httpGet, ...(protocol && { protocol }), ...(expect && { expect }) } };
   return action;
 }
 

@@ -8,7 +8,7 @@ async function start(capabilities) {
   const plugin = runtimeClasses();
   await plugin.start(host);
   const [step] = plugin.steps;
-  return { server, step, adjust: (spec) => step.adjustSandbox({ pod: pod(spec), host, signal }) };
+  return { server, step, adjust: (spec, metadata?) => step.adjustSandbox({ pod: pod(spec, metadata), host, signal }) };
 }
 
 it("gives the class's handler, and never the default for a class that is missing", async () => {
@@ -16,7 +16,17 @@ it("gives the class's handler, and never the default for a class that is missing
   server.add('runtimeclasses', { metadata: { name: 'fast' }, handler: 'crun' });
   expect(await adjust({ runtimeClassName: 'fast' })).toEqual({ runtimeHandler: 'crun' });
   expect(await adjust({})).toBeUndefined();
-  await expect(adjust({ runtimeClassName: 'gone' })).rejects.toThrow('RuntimeClass "gone" not found');
+  await expect(adjust({ runtimeClassName: 'gone' }, { name: 'other' })).rejects.toThrow(
+    'RuntimeClass "gone" not found',
+  );
+});
+
+it("keeps a pod's handler when its class is deleted", async () => {
+  const { server, adjust } = await start({ runtimeHandlers: true });
+  server.add('runtimeclasses', { metadata: { name: 'fast' }, handler: 'crun' });
+  await adjust({ runtimeClassName: 'fast' });
+  server.remove('runtimeclasses', 'fast');
+  expect(await adjust({ runtimeClassName: 'fast' })).toEqual({ runtimeHandler: 'crun' });
 });
 
 it('honours the field only on a runtime that has handlers', async () => {

@@ -16,6 +16,7 @@ export { formatDuration, formatTimestamp, parseDuration } from './duration';
 export { expandVariables } from './expand';
 export { containerHash } from './hash';
 export { parseImageName, type ImageName } from './image';
+export { goNameOf } from './platform';
 export { describeAction, PROBE_KINDS, probeSettings, resolvePort } from './probes';
 export { parseQuantity } from './quantity';
 export { amountOf, podAmountOf, qosClassOf } from './resources';

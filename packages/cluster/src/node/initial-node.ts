@@ -1,11 +1,10 @@
 import * as os from 'node:os';
 import type { NodeIdentity, NodeObject } from '@podwright/contracts';
+import { goNameOf } from '@podwright/pod-model';
 import type { NodeOptions } from '../options';
 
 /** Tools read this as a Kubernetes version, so it names the oldest kubelet that Podwright stands in for. */
 export const KUBELET_VERSION = 'v1.34.0+podwright';
-
-const GO_NAMES: Record<string, string> = { x64: 'amd64', ia32: '386', ppc64: 'ppc64le', win32: 'windows' };
 
 /** A cloud's controller initialises only the Nodes that have this. */
 const UNINITIALIZED = { key: 'node.cloudprovider.kubernetes.io/uninitialized', value: 'true', effect: 'NoSchedule' };
@@ -15,8 +14,8 @@ export function initialNode({ name, ips }: NodeIdentity, options: NodeOptions): 
   const nodeInfo = {
     kernelVersion: os.release(),
     osImage: os.type(),
-    operatingSystem: GO_NAMES[process.platform] ?? process.platform,
-    architecture: GO_NAMES[process.arch] ?? process.arch,
+    operatingSystem: goNameOf(process.platform),
+    architecture: goNameOf(process.arch),
     kubeletVersion: KUBELET_VERSION,
     ...options.nodeInfo,
   };

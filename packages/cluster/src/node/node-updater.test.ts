@@ -275,6 +275,16 @@ it('tells what the runtime says of its handlers and features', async () => {
   });
 });
 
+it('does not keep sending a field that the API server drops', async () => {
+  const { server, clock, settle } = await joined({}, ({ server, runtime }) => {
+    runtime.info.mockResolvedValue({ features: { supplementalGroupsPolicy: true } });
+    server.intercept(/(POST|PATCH).*nodes/, ({ body }) => void delete body.status.features);
+  });
+  await clock.advance(5000);
+  await settle();
+  expect(server.requests(/edge\/status/)).toEqual([]);
+});
+
 describe('with an external cloud provider', () => {
   it('registers for the cloud to initialise', async () => {
     const { server } = await joined({ externalCloud: { nodeIps: ['192.0.2.1', 'fd00::1'] }, taints: [TAINT] });

@@ -1,7 +1,15 @@
 import { isDeepStrictEqual } from 'node:util';
-import { onAbort, type ClusterNode, type NodeObject, type NodeState, type PluginHost } from '@podwright/contracts';
+import {
+  onAbort,
+  withDeadline,
+  type ClusterNode,
+  type NodeObject,
+  type NodeState,
+  type PluginHost,
+} from '@podwright/contracts';
 import { createReconciler, type KubeClient, type Scope } from '@podwright/kube-client';
 import { formatTimestamp } from '@podwright/pod-model';
+import type { Patch } from '../merge-patch';
 import type { NodeOptions } from '../options';
 import { startHealthChecks, type Health, type HealthChecks } from './health';
 import { initialNode } from './initial-node';
@@ -12,6 +20,8 @@ import { nodeStatus, nodeStatusPatch, ownedBy, type Owned, type StatusInputs } f
 
 /** Another writer of the same fields is answered no more often than this. */
 const REPAIR_PERIOD_MS = 1000;
+/** A disk that hangs must not keep the Node from saying so. */
+const STORE_TIMEOUT_MS = 1000;
 
 export interface NodeUpdater {
   node: ClusterNode;
@@ -37,11 +47,14 @@ export function createNodeUpdater(client: KubeClient, scope: Scope, deps: NodeUp
   let health: Health | undefined;
   let registeredUid: string | undefined;
   let cordoned = false;
-  let lastWrite: { at: number; from: unknown } | undefined;
+  /** `notStored` is what the API server left out of it, as an older one does with a field that it does not know. */
+  let lastWrite: { at: number; from: unknown; notStored?: Patch } | undefined;
   let written: { labels?: Record<string, string>; annotations?: Record<string, string> } = {};
 
   async function storeOwned(owned: Owned): Promise<void> {
-    if (!isDeepStrictEqual(owned, stored.get())) await stored.set(owned);
+    if (isDeepStrictEqual(owned, stored.get())) return;
+    const deadline = { clock, signal, ms: STORE_TIMEOUT_MS, what: 'Storing what the node reports' };
+    await withDeadline(deadline, () => stored.set(owned)).catch(() => {});
   }
 
   async function updateStatus(): Promise<number | void> {
@@ -61,8 +74,11 @@ export function createNodeUpdater(client: KubeClient, scope: Scope, deps: NodeUp
       return { ...sources, owned, externalCloud, heartbeat, now: formatTimestamp(clock.now()) };
     };
     const sinceMs = at - (lastWrite?.at ?? -Infinity);
-    if (node && sinceMs < reportPeriodMs && !nodeStatusPatch(node.status, nodeStatus(node, inputs(false)), owned)) {
-      return storeOwned(reported);
+    const changesTo = (it: NodeObject): Patch | undefined =>
+      nodeStatusPatch(it.status, nodeStatus(it, inputs(false)), owned);
+    if (node && sinceMs < reportPeriodMs) {
+      const changes = changesTo(node);
+      if (!changes || isDeepStrictEqual(changes, lastWrite?.notStored)) return storeOwned(reported);
     }
     if (sinceMs < REPAIR_PERIOD_MS && isDeepStrictEqual(sources, lastWrite?.from)) return REPAIR_PERIOD_MS - sinceMs;
 
@@ -73,7 +89,7 @@ export function createNodeUpdater(client: KubeClient, scope: Scope, deps: NodeUp
           timeoutMs: HEARTBEAT_TIMEOUT_MS,
         })
       : await cache.create({ body: { ...initial, status } });
-    lastWrite = { at, from: sources };
+    lastWrite = { at, from: sources, notStored: changesTo(after) };
     statusEvents(node, after).forEach((event) => host.recordNodeEvent(event));
     await storeOwned(reported);
   }

@@ -2,6 +2,9 @@ import { availableParallelism } from 'node:os';
 import { fileURLToPath } from 'node:url';
 import { defineConfig } from 'vitest/config';
 
+// nx sets this for every task, and it would colour the output of each program that a test starts.
+delete process.env.FORCE_COLOR;
+
 const packages = fileURLToPath(new URL('packages', import.meta.url));
 
 /** Siblings resolve to their source, so that no test needs a build. */

@@ -7,8 +7,9 @@ import { afterAll, expect } from 'vitest';
 
 export const { version } = JSON.parse(readFileSync('package.json', 'utf8'));
 
-// `npm run` hands down the checkout's tools and its .npmrc, which someone who installs Podwright does not have.
-const OF_THE_CHECKOUT = /^npm_(package_|lifecycle_|config_(ignore_scripts|save_exact|omit_lockfile|local_prefix))/;
+// `npm run` and nx hand down the checkout's tools and settings, which someone who installs Podwright does not have.
+const OF_THE_CHECKOUT =
+  /^(FORCE_COLOR$|npm_(package_|lifecycle_|config_(ignore_scripts|save_exact|omit_lockfile|local_prefix)))/;
 const env = {
   ...Object.fromEntries(Object.entries(process.env).filter(([name]) => !OF_THE_CHECKOUT.test(name))),
   PATH: process.env.PATH.split(delimiter)

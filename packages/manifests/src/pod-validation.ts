@@ -2,7 +2,7 @@ import type { Plugin } from '@podwright/contracts';
 import { API_SOURCE, describePod } from '@podwright/pod-model';
 import { formatFinding, validatePod, type Finding } from './validate';
 
-const REASON = 'InvalidPodSpec';
+const REASON = 'InvalidPod';
 const MAX_SHOWN = 5;
 
 export interface PodValidationOptions {

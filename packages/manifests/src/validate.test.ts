@@ -48,7 +48,7 @@ it('checks other kinds and Lists by the rules for files, warnings included', () 
 
 describe('the plugin', () => {
   const mistyped = pod({ containers: [container('app', { livenesProbe: { tcpSocket: { port: 1 } } })] });
-  const fault = { reason: 'InvalidPodSpec', message: expect.stringContaining('Did you mean livenessProbe?') };
+  const fault = { reason: 'InvalidPod', message: expect.stringContaining('Did you mean livenessProbe?') };
 
   function check(options, given, source = 'own') {
     const host = testHost();

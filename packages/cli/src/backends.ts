@@ -7,6 +7,7 @@ export { suppliedBackend, volumeKindsOf, type BackendOptions } from '@podwright/
 export interface Backend extends RuntimePlugin {
   /** What it would refuse that its capabilities do not tell of. */
   unsupported?: (pod: Pod) => Problem[];
+  isInVirtualMachine?(signal: AbortSignal): Promise<boolean>;
 }
 
 export async function createBackend(name: RuntimeName, options?: BackendOptions): Promise<Backend> {

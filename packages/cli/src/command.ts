@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import { setFlagsFromString } from 'node:v8';
 import { CommanderError } from 'commander';
 import { hasCode, messageOf, systemClock } from '@podwright/contracts';
@@ -28,10 +29,17 @@ export async function runCommand(argv: string[], context: Context): Promise<numb
 /** Ends the process by itself, so that a plugin's stray timer cannot keep it. */
 export async function runAndExit(argv: string[]): Promise<never> {
   if (argv[0] === 'agent') for (const flag of heapFlags(process.execArgv, process.env)) setFlagsFromString(flag);
-  // With nobody left to read, a command that only prints has nothing more to do.
-  let onClosedOutput = (): void => process.exit(EXIT.ok);
-  process.stdout.once('error', () => onClosedOutput());
   const err = createScreen(nonBlocking(process.stderr));
+  let lostOutput = false;
+  const exit = (code: number): never => process.exit(code || (lostOutput ? EXIT.failed : EXIT.ok));
+  // With nobody left to read, a command that only prints has nothing more to do.
+  let onClosedOutput = (): void => exit(EXIT.ok);
+  process.stdout.once('error', (error) => {
+    // A reader that leaves has all that it wants. A terminal that closes gives EIO.
+    lostOutput = !hasCode(error, 'EPIPE', 'ECONNRESET') && !process.stdout.isTTY;
+    if (lostOutput) err.print([toned('red', 'error:'), ` Cannot write to standard output: ${messageOf(error)}`]);
+    onClosedOutput();
+  });
   // A promise that a plugin forgot is no reason to stop looking after pods.
   process.on('unhandledRejection', (reason) => err.print([`error: unhandled rejection: ${messageOf(reason)}`]));
   const exitCode = await runCommand(argv, {
@@ -44,9 +52,12 @@ export async function runAndExit(argv: string[]): Promise<never> {
       for (const signal of STOP_SIGNALS) process.on(signal, callback);
     },
   });
-  onClosedOutput = () => process.exit(exitCode);
+  onClosedOutput = () => exit(exitCode);
   for (const signal of STOP_SIGNALS) process.removeAllListeners(signal);
   if (argv[0] === 'agent') systemClock.after(AGENT_FLUSH_MS, () => process.exit(exitCode));
-  await Promise.all([process.stdout, process.stderr].map((stream) => new Promise((done) => stream.write('', done))));
-  process.exit(exitCode);
+  const unflushed = [process.stdout, process.stderr].filter((stream) => stream.writableLength > 0);
+  await Promise.all(unflushed.map((stream) => new Promise((done) => stream.write('', done))));
+  // A write that failed tells of it only after its callback.
+  await setImmediate();
+  return exit(exitCode);
 }

@@ -3,7 +3,7 @@ import type { Command, Option } from 'commander';
 export const SHELLS = ['bash', 'zsh', 'fish'] as const;
 export type Shell = (typeof SHELLS)[number];
 
-const POD_COMMANDS = ['get', 'logs', 'explain'];
+const POD_COMMANDS = ['get', 'logs', 'explain', 'exec', 'port-forward'];
 const POD_NAMES = 'podwright get --names 2>/dev/null';
 
 const optionsOf = (command: Command): Option[] => command.createHelp().visibleOptions(command);

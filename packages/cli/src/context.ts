@@ -1,8 +1,11 @@
+import type { Readable } from 'node:stream';
 import type { Clock } from '@podwright/contracts';
 import type { Screen } from './output/screen';
 
 /** What a subcommand takes from the process that it runs in. */
 export interface Context {
+  /** Defaults to the process's standard input. */
+  stdin?: Readable;
   out: Screen;
   err: Screen;
   env: NodeJS.ProcessEnv;

@@ -11,7 +11,8 @@ export const HELP = {
       'Runs manifests with no cluster, until every pod has ended. Ctrl-C terminates the pods gracefully, and a second one cuts the grace period short.\n\nExits with 0 when all succeeded or were stopped, 1 if one failed, and 2 for bad input.',
     after: examples(
       'podwright run pod.yaml',
-      'podwright run --runtime process stack/',
+      'podwright run --watch --publish 8080:svc/web:80 app/',
+      "podwright run --then 'npm test' --timeout 2m app/",
       'helm template ./chart | podwright run --output json -',
     ),
   },
@@ -45,6 +46,16 @@ export const HELP = {
     description:
       "Says in a sentence why a pod is not Ready, or why it last restarted, and draws its timeline and its probes' recent results.",
     after: examples('podwright explain web', 'podwright explain -n shop cart -c app'),
+  },
+  exec: {
+    summary: 'run a command in a container',
+    description: 'Runs a command in a container of a local run or agent, and exits with its status.',
+    after: examples('podwright exec web -- ls /data', 'podwright exec -it deploy/web -c app -- sh'),
+  },
+  'port-forward': {
+    summary: 'lead local ports to a pod',
+    description: "Listens on local ports, and leads each connection to a port on a pod's own loopback, until Ctrl-C.",
+    after: examples('podwright port-forward web 8080:80', 'podwright port-forward svc/db :5432'),
   },
   completion: {
     summary: 'print a completion script for a shell',

@@ -38,7 +38,7 @@ describe('podwright', () => {
   });
 
   it.each([
-    ['ex', 'explain'],
+    ['ex', 'explain exec'],
     ['run --runtime d', 'docker'],
     ['run pod.yaml --min-p', '--min-probe-period'],
     ['logs -o j', 'json'],

@@ -1,17 +1,18 @@
-import { kinds } from '@podwright/kubelet';
 import { Argument, Command, Option } from 'commander';
 import { version } from '../package.json';
+import type { ExecFlags } from './ask/exec';
 import type { ExplainFlags } from './ask/explain';
 import type { GetFlags } from './ask/get';
 import type { LogsFlags } from './ask/logs';
+import type { PortForwardFlags } from './ask/port-forward';
 import { completionScript, SHELLS, type Shell } from './completion';
 import type { Context } from './context';
 import { agentFlagsOf, agentOptions } from './flags/agent-flags';
-import { askOptions, containerOption, logsOptions } from './flags/ask-flags';
-import { choice, outputOption, typed } from './flags/option';
-import { pluginOptions, policyOptions, RUNTIMES, runtimeOptions } from './flags/pod-flags';
+import { askOptions, containerOption, execOptions, logsOptions, portForwardOptions } from './flags/ask-flags';
+import { choice, outputOption } from './flags/option';
+import { pluginOptions, RUNTIMES } from './flags/pod-flags';
+import { runOptions, type RunFlags } from './flags/run-flags';
 import { HELP } from './help';
-import type { RunFlags } from './run/run';
 import type { ValidateFlags } from './validate/validate';
 
 const FILES = 'manifests: files, folders, or - for standard input';
@@ -47,13 +48,7 @@ export function createProgram(context: Context, exit: (code: number) => void): C
     return added.showHelpAfterError(`See podwright ${name} --help.`);
   };
 
-  command('run', [
-    outputOption(),
-    typed('--root-dir <folder>', "where to make the run's own folder (default: among the temporary files)", kinds.path),
-    typed('-v, --v <level>', 'how much to say; 4 and up adds detail', kinds.integer(0)),
-    ...runtimeOptions('what runs the containers; by default Docker if it answers, then CRI'),
-    ...policyOptions(),
-  ])
+  command('run', runOptions())
     .argument('<file...>', FILES)
     .action(async (files: string[], flags: RunFlags) =>
       exit(await (await import('./run/run')).run(files, flags, context)),
@@ -97,6 +92,20 @@ export function createProgram(context: Context, exit: (code: number) => void): C
       const { explain } = await import('./ask/explain');
       exit(await explain(pod, flags, context));
     });
+
+  command('exec', execOptions())
+    .argument('<pod>', 'a pod, or TYPE/NAME for one of a workload or Service')
+    .argument('<command...>')
+    .action(async (pod: string, words: string[], flags: ExecFlags) =>
+      exit(await (await import('./ask/exec')).exec(pod, words, flags, context)),
+    );
+
+  command('port-forward', portForwardOptions())
+    .argument('<pod>', 'a pod, or TYPE/NAME for one of a workload or Service')
+    .argument('<port...>', '[LOCAL:]REMOTE. An empty LOCAL is any free port')
+    .action(async (pod: string, ports: string[], flags: PortForwardFlags) =>
+      exit(await (await import('./ask/port-forward')).portForward(pod, ports, flags, context)),
+    );
 
   command('completion')
     .addArgument(new Argument('<shell>').choices(SHELLS))

@@ -8,3 +8,4 @@ export type {
   TlsOptions,
   User,
 } from './options';
+export { toDirectStreams } from './streams/spdy/client';

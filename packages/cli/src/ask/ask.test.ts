@@ -72,7 +72,7 @@ describe('get, logs and explain', () => {
     const folder = join(space.folder, 'sockets');
     const socket = join(folder, readdirSync(folder)[0]);
     expect([folder, socket].map((path) => statSync(path).mode & 0o777)).toEqual([0o700, 0o600]);
-    for (const request of ['{\n', 'null\n', 'x'.repeat(70_000)]) {
+    for (const request of ['{\n', 'null\n', 'x'.repeat(5_000_000)]) {
       const connection = connect(socket);
       connection.write(request);
       expect(JSON.parse(await once(connection, 'data'))).toHaveProperty('error.code');

@@ -4,9 +4,12 @@ import { ask, findPeers, type Peer } from '../control/client';
 import { socketFolder } from '../control/private-folder';
 import { labelOf } from '../output/pod-summary';
 
-export interface AskFlags {
+export interface ScopeFlags {
   namespace?: string;
   from?: string;
+}
+
+export interface AskFlags extends ScopeFlags {
   output: 'text' | 'json';
 }
 
@@ -16,7 +19,7 @@ export interface Found {
 }
 
 /** The pods of every run and agent that answers. One that does not is named, and hides no other. */
-export async function findPods({ namespace, from }: AskFlags, { env, err }: Context): Promise<Found[]> {
+export async function findPods({ namespace, from }: ScopeFlags, { env, err }: Context): Promise<Found[]> {
   const folder = socketFolder(env);
   const peers = (await findPeers(folder)).filter(({ name }) => !from || [name, ...name.split('-')].includes(from));
   const answers = await Promise.all(
@@ -55,7 +58,7 @@ export function named(all: Found[], name: string): Found[] {
 }
 
 /** Looks in every namespace unless told which. Where several have the name, `default` wins, as it does for kubectl. */
-export async function findPod(name: string, flags: AskFlags, context: Context): Promise<Found> {
+export async function findPod(name: string, flags: ScopeFlags, context: Context): Promise<Found> {
   const matches = named(await findPods(flags, context), name);
   const inDefault = matches.filter(({ pod }) => pod.metadata.namespace === 'default');
   const best = inDefault.length > 0 ? inDefault : matches;

@@ -2,9 +2,10 @@ import { lstat, readdir, rm } from 'node:fs/promises';
 import { connect } from 'node:net';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
-import { hasCode, PodwrightError } from '@podwright/contracts';
+import { Transform, type Readable } from 'node:stream';
+import { hasCode, onAbort, PodwrightError } from '@podwright/contracts';
 import { checkPrivate } from './private-folder';
-import type { Reply, Request } from './protocol';
+import type { Reply, Request, SessionInput } from './protocol';
 
 /** A `run` or an `agent` on this machine. */
 export interface Peer {
@@ -30,14 +31,17 @@ export async function findPeers(folder: string): Promise<Peer[]> {
 }
 
 /** Rejects with `ECONNREFUSED` or `ENOENT` if the peer is gone, and with `unavailable` if it goes midway. */
-export async function* ask<T>(peer: Peer, request: Request): AsyncIterable<T> {
-  const socket = connect(peer.path);
-  if (request.ask !== 'logs') {
+export async function* ask<T>(peer: Peer, request: Request, options: { input?: Readable; signal?: AbortSignal } = {}): AsyncIterable<T> {
+  const { input, signal } = options;
+  const socket = connect(peer.path).on('error', () => {});
+  const unlisten = onAbort(signal, () => socket.destroy(signal?.reason as Error));
+  if (request.ask !== 'logs' && !input) {
     socket.setTimeout(ANSWER_TIMEOUT_MS, () =>
       socket.destroy(new PodwrightError('timeout', `${peer.name} does not answer. Is it suspended?`)),
     );
   }
   socket.write(`${JSON.stringify(request)}\n`);
+  input?.map((message) => `${JSON.stringify(message)}\n`).on('error', () => {}).pipe(socket, { end: false });
   try {
     for await (const line of createInterface({ input: socket })) {
       const reply = parseReply(line);
@@ -51,8 +55,19 @@ export async function* ask<T>(peer: Peer, request: Request): AsyncIterable<T> {
     if (hasCode(error, 'ECONNREFUSED')) await removeStale(peer.path);
     throw error;
   } finally {
+    unlisten();
     socket.destroy();
   }
+}
+
+/** The bytes as the input of a session. */
+export function toSessionInput(bytes: Readable): Readable {
+  const messages = new Transform({
+    readableObjectMode: true,
+    transform: (chunk: Buffer, _, done) => done(null, { stdin: chunk.toString('base64') } satisfies SessionInput),
+    flush: (done) => done(null, { endOfInput: true } satisfies SessionInput),
+  });
+  return bytes.pipe(messages);
 }
 
 function parseReply(line: string): Reply | undefined {

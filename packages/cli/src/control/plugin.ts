@@ -1,30 +1,36 @@
-import { messageOf, PodwrightError, STATS, type Plugin, type PluginHost, type Pod } from '@podwright/contracts';
+import { messageOf, PodwrightError, STATS, type Plugin, type PluginHost, type Pod, type PodRef } from '@podwright/contracts';
 import type { History } from '@podwright/insight';
 import { containerStatusesOf, instanceIdOf } from '@podwright/pod-model';
+import type { Service } from '@podwright/stack';
 import { linesOf } from '../output/log-lines';
-import type { LogsRequest, Request } from './protocol';
+import type { LogsRequest } from './protocol';
 import { listen, type Answer } from './server';
 import { measurePods } from './usage';
+import { runSession } from './session';
 
 export interface ControlOptions {
   kind: 'run' | 'agent';
   folder: string;
   history: Pick<History, 'explain'>;
+  /** What a run has beside its pods. */
+  stack?: { isHelperPod: (pod: PodRef) => boolean; services: () => Service[] };
 }
 
-/** Answers `podwright get`, `logs` and `explain`. Pods matter more than these, so they run even if it cannot listen. */
-export function controlSocket({ kind, folder, history }: ControlOptions): Plugin {
+/** Answers `podwright get`, `exec` and the like. Pods matter more than these, so they run even if it cannot listen. */
+export function controlSocket({ kind, folder, history, stack }: ControlOptions): Plugin {
   let close: (() => Promise<void>) | undefined;
 
-  function answer(host: PluginHost, request: Request, signal: AbortSignal): ReturnType<Answer> {
-    if (request.ask === 'pods') return host.pods.list().map(({ pod }) => pod);
+  function answer(host: PluginHost, ...[request, { input, signal }]: Parameters<Answer>): ReturnType<Answer> {
+    if (request.ask === 'pods') return host.pods.list().flatMap(({ pod }) => (stack?.isHelperPod(pod.metadata) ? [] : pod));
     if (request.ask === 'usage') return measurePods(host, signal);
-    const pod = host.pods.get(request.uid)?.pod;
-    if (!pod) throw new PodwrightError('not-found', 'The pod has just gone.');
+    if (request.ask === 'services') return stack?.services() ?? [];
+    const view = host.pods.get(request.uid);
+    if (!view) throw new PodwrightError('not-found', 'The pod has just gone.');
     if (request.ask === 'explain') return [history.explain(request.uid)];
+    if (request.ask !== 'logs') return runSession(request, { runtime: host.runtime, view, input, signal });
     if (!host.runtime.logs) throw new PodwrightError('unsupported', 'This runtime keeps no logs.');
     const { follow, tail, since } = request;
-    return linesOf(host.runtime.logs(instanceOf(pod, request), { follow, tail, since, signal }));
+    return linesOf(host.runtime.logs(instanceOf(view.pod, request), { follow, tail, since, signal }));
   }
 
   return {
@@ -33,7 +39,7 @@ export function controlSocket({ kind, folder, history }: ControlOptions): Plugin
     async start(host) {
       try {
         const name = `${kind}-${process.pid}`;
-        close = await listen({ folder, name, answer: (request, signal) => answer(host, request, signal) });
+        close = await listen({ folder, name, answer: (...call) => answer(host, ...call) });
       } catch (error) {
         host.log.warn(`podwright get, logs and explain will not find this ${kind}: ${messageOf(error)}`);
       }

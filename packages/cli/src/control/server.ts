@@ -2,13 +2,19 @@ import { once } from 'node:events';
 import { chmod } from 'node:fs/promises';
 import { createServer, type Socket } from 'node:net';
 import { join } from 'node:path';
+import { Transform, type Readable } from 'node:stream';
 import { messageOf, PodwrightError } from '@podwright/contracts';
 import { makePrivate } from './private-folder';
 import type { Reply, Request } from './protocol';
 
-export type Answer = (request: Request, signal: AbortSignal) => Iterable<unknown> | AsyncIterable<unknown>;
+export type Answer = (
+  request: Request,
+  /** `input` has the messages after the request, and `signal` aborts when the caller leaves. */
+  call: { input: Readable; signal: AbortSignal },
+) => Iterable<unknown> | AsyncIterable<unknown>;
 
-const MAX_REQUEST_CHARACTERS = 64 * 1024;
+/** Room for the longest command line. */
+const MAX_LINE_CHARACTERS = 4 * 2 ** 20;
 
 /** Listens on `<folder>/<name>.<random>.sock` until the returned function is called. */
 export async function listen(options: { folder: string; name: string; answer: Answer }): Promise<() => Promise<void>> {
@@ -34,28 +40,38 @@ async function serve(socket: Socket, answer: Answer): Promise<void> {
   const closed = new AbortController();
   socket.on('close', () => closed.abort());
   const encode = (reply: Reply): string => `${JSON.stringify(reply)}\n`;
+  const { signal } = closed;
+  const input = messagesOf(socket);
   try {
-    for await (const value of answer(JSON.parse(await firstLine(socket)) as Request, closed.signal)) {
-      if (!socket.write(encode({ value }))) await once(socket, 'drain', { signal: closed.signal });
+    await once(input, 'readable', { signal });
+    for await (const value of answer(input.read() as Request, { input, signal })) {
+      if (!socket.write(encode({ value }))) await once(socket, 'drain', { signal });
     }
     socket.end(encode({ end: true }));
   } catch (error) {
     const code = error instanceof PodwrightError ? error.code : 'operation-failed';
     socket.end(encode({ error: { code, message: messageOf(error) } }));
   }
+  // Input that is still on its way must not keep the caller from reading the answer.
+  socket.unpipe().resume();
 }
 
-/** The socket keeps flowing afterwards, which is how the caller's leaving is noticed. */
-function firstLine(socket: Socket): Promise<string> {
-  return new Promise((resolve, reject) => {
-    let text = '';
-    const read = (piece: string): void => {
-      text += piece;
-      if (text.includes('\n')) resolve(text.slice(0, text.indexOf('\n')));
-      else if (text.length > MAX_REQUEST_CHARACTERS) reject(new PodwrightError('limit-exceeded', 'Request too long'));
-      else return;
-      socket.off('data', read);
-    };
-    socket.setEncoding('utf8').on('data', read);
+/** Each line's value. It fails for a line that is too long, or is not JSON. */
+function messagesOf(socket: Socket): Transform {
+  let held = '';
+  const messages = new Transform({
+    objectMode: true,
+    transform(piece: string, _, done) {
+      const lines = (held + piece).split('\n');
+      held = lines.pop()!;
+      try {
+        if (held.length > MAX_LINE_CHARACTERS) throw new PodwrightError('limit-exceeded', 'Request too long');
+        for (const line of lines) this.push(JSON.parse(line));
+        done();
+      } catch (error) {
+        done(error as Error);
+      }
+    },
   });
+  return socket.setEncoding('utf8').pipe(messages.on('error', () => {}));
 }

@@ -21,7 +21,7 @@ export interface Screen {
   render(line: Line): string;
   print(...lines: Line[]): void;
   printJson(value: unknown, indent?: number): void;
-  write(rendered: string): void;
+  write(rendered: string | Uint8Array): void;
   /** Resolves once the reader has caught up, or has gone. */
   drained(): Promise<void>;
 }
@@ -54,7 +54,7 @@ export function createScreen(output: Output, env: NodeJS.ProcessEnv = process.en
       ? printable(textOf(span))
       : `\x1b[${TONES[span.tone]}m${printable(span.text)}\x1b[0m`;
   const render = (line: Line): string => line.map(paint).join('');
-  const write = (rendered: string): void => void (gone || output.write(rendered));
+  const write = (rendered: string | Uint8Array): void => void (gone || output.write(rendered));
 
   return {
     interactive,

@@ -44,8 +44,14 @@ export function createLiveArea(options: { screen: Screen; clock: Clock; draw: (w
     pending = '';
   };
 
+  /** A terminal that has stopped gets no pile of drawings that are out of date. */
+  const frameIfRead = (): void => {
+    if (screen.backlog === 0 || pending !== '') return frame();
+    cancel = clock.after(FRAME_MS, frameIfRead);
+  };
+
   const refresh = (): void => {
-    if (!closed) cancel ??= clock.after(FRAME_MS, frame);
+    if (!closed) cancel ??= clock.after(FRAME_MS, frameIfRead);
   };
 
   return {

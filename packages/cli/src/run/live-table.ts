@@ -7,6 +7,7 @@ import { toned, type Line } from '../output/screen';
 
 export interface LiveTable {
   setPod(pod: Pod): void;
+  removePod(uid: string): void;
   /** Whether the table changed. */
   observe(activity: Activity): boolean;
   draw: (width: number) => Line[];
@@ -83,6 +84,10 @@ export function createLiveTable(): LiveTable {
       for (const { name, status } of containerRows(pod)) {
         if (containerState(status).text !== 'Waiting') delete recentOf(pod.metadata.uid, name).pull;
       }
+    },
+    removePod(uid) {
+      pods.delete(uid);
+      for (const key of recents.keys()) if (key.startsWith(`${uid}/`)) recents.delete(key);
     },
     observe(activity) {
       if (activity.type === 'pull') recentOf(activity.pod.uid, activity.container).pull = activity.progress;

@@ -86,11 +86,11 @@ export function isWindingDown(pod: Pod): boolean {
 }
 
 // Statuses tell of these, and with more detail.
-const TOLD_BY_STATUS = ['Created', 'Started', 'BackOff', 'Failed', 'ErrImageNeverPull', 'InspectFailed'];
+const SHOWN_IN_STATUS = ['Created', 'Started', 'BackOff', 'Failed', 'ErrImageNeverPull', 'InspectFailed'];
 const ROUTINE = /^Stopping container |already present on machine/;
 
 export function eventNotice({ involvedObject, type, reason, message }: PodEvent): Notice | undefined {
-  if (TOLD_BY_STATUS.includes(reason) || (type === 'Normal' && ROUTINE.test(message))) return undefined;
+  if (SHOWN_IN_STATUS.includes(reason) || (type === 'Normal' && ROUTINE.test(message))) return undefined;
   const container = /\{(.+)\}$/.exec(involvedObject.fieldPath ?? '')?.[1];
   return { container, kind: type === 'Warning' ? 'warning' : 'note', text: message.trim() };
 }

@@ -1,5 +1,6 @@
-import { messageOf, withDeadline, type Plugin, type PluginHost, type Pod } from '@podwright/contracts';
+import { messageOf, withDeadline, type Plugin, type PluginHost, type Pod, type PodRef } from '@podwright/contracts';
 import { instanceIdOf } from '@podwright/pod-model';
+import { isHelperPod } from '@podwright/stack';
 import { linesOf } from '../output/log-lines';
 import { containerRows } from '../output/pod-summary';
 import { changeNotices, eventNotice, exitNotices, instancesOf, isWindingDown, neverRan, startNotice } from './narrate';
@@ -7,24 +8,27 @@ import type { SeenInstance } from './narrate';
 import type { Report } from './report';
 
 export interface Reporter extends Plugin {
-  /** Resolves once all that has happened is reported, with the last line of each container that has exited. */
-  settled(): Promise<void>;
+  /**
+   * Resolves once all that has happened is reported, with the last line of each container that has exited. Pods that
+   * go after this stay in the table, which is the run's last word.
+   */
+  flush(): Promise<void>;
 }
 
-interface Told {
+interface ReportedInstance {
   containerID: string;
   logged: Promise<void>;
-  exitTold: boolean;
+  exitReported: boolean;
 }
 
-interface Story {
+interface PodReport {
   last?: Pod;
   /** By container, its newest instances. */
-  told: Map<string, Told[]>;
+  instances: Map<string, ReportedInstance[]>;
   queue: Promise<void>;
 }
 
-// An exit is told after the instance's last line, unless that takes longer than this.
+// An exit is reported after the instance's last line, unless that takes longer than this.
 const LAST_LINES_MS = 1000;
 // A status shows the older of two instances no more during a back-off, and again once the pod ends in it.
 const INSTANCES_KEPT = 3;
@@ -32,13 +36,16 @@ const INSTANCES_KEPT = 3;
 /** Follows pods, events and logs, and hands them to the report in the order that a reader expects. */
 export function reporter(report: Report, drained: () => Promise<void>): Reporter {
   let host: PluginHost;
-  const stories = new Map<string, Story>();
+  let isEnding = false;
+  const reports = new Map<string, PodReport>();
   const exitedLogs = new Set<Promise<void>>();
 
-  const enqueue = (uid: string, step: (story: Story) => void | Promise<void>): void => {
-    const story: Story = stories.get(uid) ?? { told: new Map(), queue: Promise.resolve() };
-    stories.set(uid, story);
-    story.queue = story.queue.then(() => step(story)).catch((error: unknown) => host.log.error(messageOf(error)));
+  const enqueue = (pod: PodRef, step: (state: PodReport) => void | Promise<void>): void => {
+    const { uid } = pod;
+    if (isHelperPod(pod)) return;
+    const state: PodReport = reports.get(uid) ?? { instances: new Map(), queue: Promise.resolve() };
+    reports.set(uid, state);
+    state.queue = state.queue.then(() => step(state)).catch((error: unknown) => host.log.error(messageOf(error)));
   };
 
   const followLog = async (pod: Pod, { containerID, container }: SeenInstance): Promise<void> => {
@@ -60,38 +67,42 @@ export function reporter(report: Report, drained: () => Promise<void>): Reporter
     await withDeadline({ clock: host.clock, ms: LAST_LINES_MS, what: 'The log' }, () => logged).catch(() => {});
   };
 
-  const tell = async (story: Story, pod: Pod): Promise<void> => {
+  const reportStatus = async (state: PodReport, pod: Pod): Promise<void> => {
     for (const row of containerRows(pod)) {
       for (const seen of instancesOf(row.status)) {
-        const told = story.told.get(row.name) ?? [];
-        let known = told.find(({ containerID }) => containerID === seen.containerID);
+        const instances = state.instances.get(row.name) ?? [];
+        let known = instances.find(({ containerID }) => containerID === seen.containerID);
         if (!known) {
           if (!neverRan(seen)) report.notice(pod.metadata, startNotice(seen, row));
-          known = { containerID: seen.containerID, logged: followLog(pod, seen), exitTold: false };
-          story.told.set(row.name, [...told, known].slice(-INSTANCES_KEPT));
+          known = { containerID: seen.containerID, logged: followLog(pod, seen), exitReported: false };
+          state.instances.set(row.name, [...instances, known].slice(-INSTANCES_KEPT));
         }
-        if (!seen.exit || known.exitTold) continue;
-        known.exitTold = true;
+        if (!seen.exit || known.exitReported) continue;
+        known.exitReported = true;
         await lastLines(known.logged);
         const expected = !!pod.metadata.deletionTimestamp || (row.role === 'sidecar' && isWindingDown(pod));
         for (const notice of exitNotices(row.name, seen.exit, expected)) report.notice(pod.metadata, notice);
       }
     }
-    for (const notice of changeNotices(story.last, pod)) report.notice(pod.metadata, notice);
+    for (const notice of changeNotices(state.last, pod)) report.notice(pod.metadata, notice);
     report.status(pod);
-    story.last = pod;
+    state.last = pod;
   };
 
   return {
     name: 'reporter',
+    ownMembers: ['flush'],
     start(given) {
       host = given;
-      host.pods.follow({ changed: ({ pod }) => enqueue(pod.metadata.uid, (story) => tell(story, pod)) });
+      host.pods.follow({
+        changed: ({ pod }) => enqueue(pod.metadata, (state) => reportStatus(state, pod)),
+        removed: ({ pod }) => enqueue(pod.metadata, () => void (isEnding || report.forget(pod.metadata))),
+      });
     },
     eventSinks: [
       {
         publish: (event) =>
-          enqueue(event.involvedObject.uid, () => {
+          enqueue(event.involvedObject, () => {
             report.event(event);
             const notice = eventNotice(event);
             if (notice) report.notice(event.involvedObject, notice);
@@ -99,8 +110,9 @@ export function reporter(report: Report, drained: () => Promise<void>): Reporter
       },
     ],
     observe: (activity) => report.observe(activity),
-    async settled() {
-      await Promise.all([...stories.values()].map(({ queue }) => queue));
+    async flush() {
+      isEnding = true;
+      await Promise.all([...reports.values()].map(({ queue }) => queue));
       await Promise.all(exitedLogs);
     },
   };

@@ -1,74 +1,126 @@
 import type { Agent } from '@podwright/agent';
 import type { Log } from '@podwright/contracts';
+import type { History } from '@podwright/insight';
+import { formatDuration, isConditionTrue } from '@podwright/pod-model';
+import { allSucceeded, allUp, type Goal, type Stack, type WorkloadStatus } from '@podwright/stack';
 import { EXIT, type Context } from '../context';
-import type { ManifestSource } from './manifest-source';
+import type { RunFlags } from '../flags/run-flags';
+import { labelOf } from '../output/pod-summary';
+import { startHostCommand, type HostCommand } from './host-command';
+import type { Report } from './report';
 
 export interface Supervision {
   agent: Agent;
-  /** The run is over when its pods, and any others that have come, are finished. With none, only a signal ends it. */
-  source: ManifestSource;
+  stack: Stack;
+  /** That of `--until`. */
+  job?: Goal;
+  history: Pick<History, 'explain'>;
+  report: Report;
   /** Resolves once all that has happened is reported. */
-  settled: () => Promise<void>;
-  log: Log;
+  flush: () => Promise<void>;
 }
 
 // npm and npx pass a terminal's Ctrl-C on to their child, which has had it from the terminal already.
 const ECHO_MS = 200;
+const NEVER = new Promise<never>(() => {});
 
-/** Runs the agent until its pods have ended or the user stops them, and resolves to the exit code. */
-export async function supervise({ agent, source, settled, log }: Supervision, context: Context): Promise<number> {
-  const { graceful, hurried, abandoned } = interrupts(context, log);
-  const unfinished = new Set(source.pods.map(({ metadata }) => metadata.uid));
+/** Runs the agent until the run has its result or the user stops it, and resolves to the exit code. */
+export async function supervise(run: Supervision, flags: RunFlags, context: Context): Promise<number> {
+  const { agent, stack, job, report, flush } = run;
+  const { workloads } = stack;
+  const { graceful, forced, abandoned } = interrupts(context, report.log);
   let stopping = false;
-  let failed = false;
-  const finished = new Promise<void>((resolve) => {
-    const done = (uid: string): void => {
-      if (unfinished.delete(uid) && unfinished.size === 0 && source.pods.length > 0) resolve();
-    };
-    agent.pods.follow({
-      changed({ pod, stage }) {
-        // A container that is told to stop may well exit with an error.
-        if (pod.status.phase === 'Failed' && !stopping) failed = true;
-        if (stage === 'finished') done(pod.metadata.uid);
-        else unfinished.add(pod.metadata.uid);
-      },
-      removed: ({ pod }) => done(pod.metadata.uid),
-    });
+  let command: HostCommand | undefined;
+  let cancelTimeout = (): void => {};
+
+  const timedOut = new Promise<number>((resolve) => {
+    if (!flags.timeout) return;
+    const why = `${job ? `job/${flags.until} had not ended` : 'Not all was Ready'} after ${formatDuration(flags.timeout)}`;
+    cancelTimeout = context.clock.after(flags.timeout, () => resolve(explainFailure(why, job ?? allUp, run)));
   });
 
-  await agent.start();
-  // The logs of pods that ended by themselves are read to their end before the containers are removed.
-  await Promise.race([finished.then(settled), graceful]);
-  stopping = true;
-  source.deletePods();
-  const ended = Promise.race([agent.terminatePods(), hurried.then(() => agent.terminatePods({ graceSeconds: 0 }))]);
-  const gaveUp = await Promise.race([
-    ended
-      .then(settled)
-      .then(() => agent.stop())
-      .then(() => false),
-    abandoned.then(() => true),
-  ]);
-  return failed || gaveUp ? EXIT.failed : EXIT.ok;
+  async function result(): Promise<number> {
+    const hasOwnPods = stack.plan.get().workloads.length > 0;
+    await agent.start();
+    if (job) return (await workloads.waitFor(job.check)) ? EXIT.ok : EXIT.failed;
+    if (flags.then === undefined) {
+      void workloads.waitFor((all) => allUp.check(all) || undefined).then(() => cancelTimeout());
+      if (flags.watch || !hasOwnPods) return NEVER;
+      return (await workloads.waitFor(allSucceeded.check)) ? EXIT.ok : EXIT.failed;
+    }
+    const isUp = await workloads.waitFor(allUp.check);
+    cancelTimeout();
+    if (!isUp && !stopping) return explainFailure('The command is not run, because not all came up', allUp, run);
+    await flush();
+    if (stopping) return NEVER;
+    report.close();
+    command = startHostCommand(flags.then, { ports: stack.ports.list(), json: flags.output === 'json' }, context);
+    return command.exited;
+  }
+
+  async function resultIfStopped(cause: NodeJS.Signals): Promise<number> {
+    void forced.then(() => command?.kill('SIGKILL'));
+    command?.kill(cause === 'SIGINT' ? cause : 'SIGTERM');
+    if (command) return command.exited;
+    const hasFailed = workloads.list().some(({ state }) => state === 'failed');
+    return job || flags.then !== undefined || hasFailed ? EXIT.failed : EXIT.ok;
+  }
+
+  const exitCode = await Promise.race([result(), timedOut, graceful.then(resultIfStopped)]).finally(() => {
+    stopping = true;
+    cancelTimeout();
+  });
+
+  async function stop(): Promise<number> {
+    // Logs are read to their end before the containers go, and the helper serves the pods for as long as they run.
+    await Promise.race([workloads.stopPods().then(flush), forced]);
+    await Promise.race([agent.terminatePods(), forced.then(() => agent.terminatePods({ graceSeconds: 0 }))]);
+    await flush();
+    await agent.stop();
+    return exitCode;
+  }
+  return Promise.race([stop(), abandoned.then(() => EXIT.failed)]);
 }
 
+/** Prints `explain`'s sentence for each pod that is in the goal's way. */
+function explainFailure(headline: string, goal: Goal, { agent, stack, history, report }: Supervision): number {
+  const sentencesOf = (workload: WorkloadStatus): string[] => {
+    const ofPods = workload.pods.flatMap((uid) => {
+      const pod = agent.pods.get(uid)?.pod;
+      if (!pod || pod.status.phase === 'Succeeded' || isConditionTrue(pod.status, 'Ready')) return [];
+      return `${labelOf(pod.metadata)}: ${history.explain(uid)?.summary ?? pod.status.phase}`;
+    });
+    const own = workload.message ?? (ofPods.length === 0 && 'it is still running');
+    return [...(own ? [`${workload.kind} ${labelOf(workload)}: ${own}`] : []), ...ofPods];
+  };
+  for (const line of [headline, ...goal.blockers(stack.workloads.list()).flatMap(sentencesOf)]) report.log.error(line);
+  return EXIT.failed;
+}
+
+type Interrupts = Record<'graceful' | 'forced' | 'abandoned', Promise<NodeJS.Signals>>;
+
 /** Each request to stop goes one step further than the last. */
-function interrupts(context: Context, log: Log): Record<'graceful' | 'hurried' | 'abandoned', Promise<void>> {
+function interrupts(context: Context, log: Log): Interrupts {
   const { clock, out, err } = context;
-  const steps: (() => void)[] = [];
-  const step = (message: string): Promise<void> =>
-    new Promise((resolve) => steps.push(() => resolve(log.info(message))));
+  const steps: ((cause: NodeJS.Signals) => void)[] = [];
+  const step = (message: string): Promise<NodeJS.Signals> =>
+    new Promise((resolve) =>
+      steps.push((cause) => {
+        log.info(message);
+        resolve(cause);
+      }),
+    );
   let lastAt: number | undefined;
   context.onInterrupt((cause) => {
     const isEcho = (out.interactive || err.interactive) && clock.monotonic() - (lastAt ?? -Infinity) < ECHO_MS;
-    // A reader that leaves, or a terminal that closes, does not ask for haste.
+    // SIGPIPE and SIGHUP keep the grace period.
     if (isEcho || (lastAt !== undefined && (cause === 'SIGPIPE' || cause === 'SIGHUP'))) return;
     lastAt = clock.monotonic();
-    steps.shift()?.();
+    steps.shift()?.(cause);
   });
   return {
     graceful: step('Stopping the pods. Ctrl-C again cuts their grace period short'),
-    hurried: step('Cutting the grace period short. Ctrl-C again leaves at once'),
+    forced: step('Cutting the grace period short. Ctrl-C again leaves at once'),
     abandoned: step('Leaving. The next podwright run removes what is left'),
   };
 }

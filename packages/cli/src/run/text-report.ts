@@ -31,9 +31,15 @@ export function textReport(options: { screen: Screen; clock: Clock; least: Level
   const area = table && createLiveArea({ screen, clock, draw: table.draw });
 
   const nameOf = (pod: PodRef, container?: string): string => labelOf(pod) + (container ? `/${container}` : '');
-  const names = pods.flatMap((pod) => containersOf(pod).map(({ container }) => nameOf(pod.metadata, container.name)));
-  const tones = new Map(names.map((name, index) => [name, NAME_TONES[index % NAME_TONES.length]]));
-  const width = names.reduce((widest, { length }) => Math.min(WIDEST_PREFIX, Math.max(widest, length)), 0);
+  const tones = new Map<string, Tone | undefined>();
+  let width = 0;
+  const addNames = (pod: Pod): void => {
+    for (const name of containersOf(pod).map(({ container }) => nameOf(pod.metadata, container.name))) {
+      if (!tones.has(name)) tones.set(name, NAME_TONES[tones.size % NAME_TONES.length]);
+      width = Math.min(WIDEST_PREFIX, Math.max(width, name.length));
+    }
+  };
+  pods.forEach(addNames);
 
   const print = (name: string, rest: Line): void => {
     const elapsed = `${((clock.monotonic() - began) / 1000).toFixed(1).padStart(5)}s`;
@@ -49,7 +55,12 @@ export function textReport(options: { screen: Screen; clock: Clock; least: Level
     notice: (pod, notice) => print(nameOf(pod, notice.container), signed(notice)),
     line: (pod, container, line) => print(nameOf(pod, container), [toned('dim', '│ '), withoutColors(line)]),
     status(pod) {
+      addNames(pod);
       table?.setPod(pod);
+      area?.refresh();
+    },
+    forget({ uid }) {
+      table?.removePod(uid);
       area?.refresh();
     },
     observe(activity) {

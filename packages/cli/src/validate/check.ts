@@ -6,9 +6,10 @@ import {
   type Pod,
   type Problem,
 } from '@podwright/contracts';
-import type { Diagnostic, ManifestPod, Manifests } from '@podwright/manifests';
+import type { Diagnostic, ManifestPod, Manifests, Resources } from '@podwright/manifests';
 import { checkSupport } from '@podwright/pod-setup';
 import { readinessPolicies } from '@podwright/readiness-policies';
+import { firstPodOf, planStack, type Plan } from '@podwright/stack';
 import { volumeKindsOf, type Backend } from '../backends';
 import { requiredReferences } from './references';
 
@@ -24,17 +25,30 @@ export interface CheckOptions {
   purpose: 'validate' | 'run';
 }
 
+/** What cannot run here may well be right for a cluster. */
+const FOR_A_CLUSTER = { error: 'warning', warning: 'note', note: 'note' } as const;
+
 /** Everything that can be said of the manifests before anything starts, by file and line. */
-export async function check(manifests: Manifests, options: CheckOptions): Promise<Finding[]> {
+export async function check(manifests: Resources, options: CheckOptions): Promise<{ plan: Plan; findings: Finding[] }> {
   const plugins = [readinessPolicies(), ...options.plugins];
   const findings: Finding[] = [...manifests.diagnostics];
-  for (const entry of manifests.pods) findings.push(...(await checkPod(entry, manifests, { ...options, plugins })));
+  const running = options.purpose === 'run';
+  const plan = planStack(manifests.resources, { podNetwork: options.backend.runtime.capabilities.podNetwork ?? false });
+  for (const { resource, path, severity, message } of plan.findings) {
+    findings.push({ ...resource.locate(path), severity: running ? severity : FOR_A_CLUSTER[severity], code: 'one-machine', message });
+  }
+  const planned = new Map(plan.workloads.map((workload) => [workload.resource.pod, firstPodOf(workload)]));
+  for (const entry of manifests.pods.filter(({ pod }) => planned.has(pod) || !running)) {
+    const pod = planned.get(entry.pod) ?? entry.pod;
+    findings.push(...(await checkPod({ ...entry, pod }, manifests, { ...options, plugins })));
+  }
   for (const { kind, name, field, ...place } of manifests.skipped) {
     const message = `skipped ${[kind, name].filter(Boolean).join(' ')}, which gives no pod`;
     findings.push({ ...place, severity: 'note', code: 'skipped', message });
   }
   const files = new Map([...new Set(findings.map(({ file }) => file))].map((file, index) => [file, index]));
-  return findings.sort((a, b) => files.get(a.file)! - files.get(b.file)! || (a.line ?? 0) - (b.line ?? 0));
+  findings.sort((a, b) => files.get(a.file)! - files.get(b.file)! || (a.line ?? 0) - (b.line ?? 0));
+  return { plan, findings };
 }
 
 async function checkPod(entry: ManifestPod, manifests: Manifests, options: CheckOptions): Promise<Finding[]> {
@@ -50,7 +64,7 @@ async function checkPod(entry: ManifestPod, manifests: Manifests, options: Check
     hasImages: runtime.images !== undefined,
     hasExec: runtime.exec !== undefined,
     canMount: !running || process.getuid?.() === 0,
-    volumeKinds: volumeKindsOf(plugins),
+    volumeKinds: ['persistentVolumeClaim', ...volumeKindsOf(plugins)],
   });
   const onThisHost = !runtime.images && !runtime.capabilities.podNetwork;
   // An object whose own manifest has an error would be called missing too.

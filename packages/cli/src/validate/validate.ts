@@ -1,4 +1,4 @@
-import { readManifests } from '@podwright/manifests';
+import { readResources } from '@podwright/manifests';
 import { createBackend, suppliedBackend } from '../backends';
 import { EXIT, type Context } from '../context';
 import type { PluginFlags, RuntimeName } from '../flags/pod-flags';
@@ -17,8 +17,8 @@ export interface ValidateFlags extends PluginFlags {
 export async function validate(files: string[], flags: ValidateFlags, { out, err }: Context): Promise<number> {
   const plugins = await loadPlugins(flags);
   const backend = suppliedBackend(plugins, flags) ?? (await createBackend(flags.runtime ?? 'cri'));
-  const manifests = await readManifests(files);
-  const findings = await check(manifests, { backend, plugins, purpose: 'validate' });
+  const manifests = await readResources(files);
+  const { findings } = await check(manifests, { backend, plugins, purpose: 'validate' });
   const valid = countOf(findings, 'error') === 0;
   const ok = valid && !(flags.strict && countOf(findings, 'warning') > 0);
 

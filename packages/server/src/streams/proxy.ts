@@ -41,9 +41,9 @@ function urlOf(streams: ProxiedStreams, call: StreamCall, signal: AbortSignal): 
   }
 }
 
-function handshake(
+export function handshake(
   url: URL,
-  { method, headersDistinct }: IncomingMessage,
+  { method, headersDistinct }: Pick<IncomingMessage, 'method' | 'headersDistinct'>,
   signal: AbortSignal,
 ): Promise<{ reply: IncomingMessage; runtime?: Socket }> {
   const headers = Object.fromEntries(Object.entries(headersDistinct).filter(([name]) => FORWARDED_HEADERS.test(name)));

@@ -1,5 +1,5 @@
-import { mkdir, readdir, rm } from 'node:fs/promises';
-import { join } from 'node:path';
+import { lstat, mkdir } from 'node:fs/promises';
+import { join, resolve } from 'node:path';
 import {
   hasCode,
   messageOf,
@@ -9,11 +9,18 @@ import {
   type PluginHost,
   type RunScope,
 } from '@podwright/contracts';
-import { createPodSetup } from '@podwright/pod-setup';
-import { checkPrivate, makePrivate, userFolder } from '../control/private-folder';
+import { detachMounts, namesIn, removeTrees, requireUnmounted, runProgram } from '@podwright/machine';
 
 export interface StateFolder extends Plugin {
   path: string;
+}
+
+export interface StateFolderOptions {
+  /** Where runs make their folders. */
+  parent: string;
+  /** The name of the runtime's plugin. */
+  backend: string;
+  scope: RunScope;
 }
 
 const REMOVAL_MS = 60_000;
@@ -22,27 +29,26 @@ const REMOVAL_MS = 60_000;
  * The run's own folder, for its volumes and logs, which goes when the run ends. List it after the runtime: by then the
  * containers of abandoned runs are gone, and it can remove their folders too.
  */
-export function stateFolder(options: { parent?: string; backend: string; scope: RunScope }): StateFolder {
-  const { parent = userFolder(), backend, scope } = options;
+export function stateFolder({ backend, scope, ...options }: StateFolderOptions): StateFolder {
+  const parent = resolve(options.parent);
   // Only a run on the same backend knows that nothing uses an abandoned folder any more.
   const prefix = `${encodeURIComponent(backend)}.`;
   const path = join(parent, prefix + scope.id);
   let host: PluginHost;
-  let sweeping: Promise<void> | undefined;
+  let removingAbandoned: Promise<void> | undefined;
 
-  const sweep = async (): Promise<void> => {
-    for (const name of await readdir(parent).catch(() => [])) {
+  async function removeAbandoned(): Promise<void> {
+    for (const name of await namesIn(parent).catch(() => [])) {
       const isLeftOver = name.startsWith(prefix) && (await scope.isAbandoned(name.slice(prefix.length)));
       if (isLeftOver) await removeFolder(join(parent, name), host);
     }
-  };
+  }
 
   return {
     name: 'state-folder',
     path,
     async start(given) {
       host = given;
-      if (!options.parent) await makePrivate(parent);
       try {
         await mkdir(parent, { recursive: true });
         await mkdir(path, { mode: 0o700 });
@@ -50,24 +56,31 @@ export function stateFolder(options: { parent?: string; backend: string; scope: 
         const message = `Cannot make a folder in ${parent} (${messageOf(cause)}). Name another with --root-dir.`;
         throw new PodwrightError('invalid-argument', message, { cause });
       }
-      sweeping = sweep();
+      removingAbandoned = removeAbandoned();
     },
     async stop() {
-      await sweeping;
+      await removingAbandoned;
       await removeFolder(path, host);
     },
   };
 }
 
-/** Pods' folders may hold mounts and other users' files, so the pod setup takes each apart first. */
-async function removeFolder(path: string, { node, clock, log, runtime, recordEvent }: PluginHost): Promise<void> {
+async function removeFolder(path: string, { clock, log, runtime }: PluginHost): Promise<void> {
   try {
-    await checkPrivate(path);
+    // Anyone can make a folder of such a name in a parent that is shared.
+    const stats = await lstat(path);
+    if (!stats.isDirectory() || stats.uid !== (process.getuid?.() ?? stats.uid) || stats.mode & 0o077) {
+      throw new PodwrightError('unsafe-path', 'it is not a folder that you alone can open');
+    }
     await withDeadline({ clock, ms: REMOVAL_MS, what: 'Removing it' }, async (signal) => {
-      const context = { node, clock, log, runtime, recordEvent, signal, volumeKinds: {} };
-      const setup = createPodSetup(context, { rootDirectory: path });
-      for (const uid of await setup.list()) await setup.remove(uid, signal);
-      await rm(path, { recursive: true, force: true });
+      await detachMounts([path], signal);
+      await requireUnmounted(path);
+      await removeTrees([path], signal).catch(async () => {
+        // What is left was written by another user, or is in a folder that a container made read-only.
+        if (runtime.removeFolder) await runtime.removeFolder(path, signal);
+        else await runProgram(['chmod', '-R', 'u+rwX', path], signal).catch(() => {});
+        await removeTrees([path], signal);
+      });
     });
   } catch (error) {
     // Two runs that start together may both go for the same leftovers.

@@ -4,7 +4,7 @@ import { hostname } from 'node:os';
 import { hasCode, type RunScope } from '@podwright/contracts';
 
 /** What a process ID means here. Each is empty where the system does not say. */
-export interface Whereabouts {
+export interface ProcessScope {
   machine: string;
   boot: string;
   namespaces: string;
@@ -14,7 +14,7 @@ const read = (path: string): Promise<string> => readFile(path, 'utf8').catch(() 
 const digest = (text: string): string => createHash('sha256').update(text).digest('hex').slice(0, 10);
 const RUN_ID = /^([\da-f]{10})-([\da-f]{10})-([\da-f]{10})-([1-9]\d{0,8})-(\d+)$/;
 
-async function whereabouts(): Promise<Whereabouts> {
+async function readProcessScope(): Promise<ProcessScope> {
   const namespaces = ['pid', 'time'].map((kind) => readlink(`/proc/self/ns/${kind}`).catch(() => ''));
   return {
     machine: `${hostname()} ${await read('/etc/machine-id')}`,
@@ -44,8 +44,8 @@ async function hasDied(pid: number, startedAt: string): Promise<boolean> {
  * A run's ID names its process: the machine, the boot, the namespaces, the ID and the start time. A run counts as
  * abandoned only on proof. One from another machine or PID namespace, which may share this daemon, never does.
  */
-export async function createRunScope(options: { pid?: number; where?: Whereabouts } = {}): Promise<RunScope> {
-  const { pid = process.pid, where = await whereabouts() } = options;
+export async function createRunScope(options: { pid?: number; where?: ProcessScope } = {}): Promise<RunScope> {
+  const { pid = process.pid, where = await readProcessScope() } = options;
   const [machine, boot, namespaces] = [where.machine, where.boot, where.namespaces].map(digest);
   const unknownBoot = digest('');
   return {

@@ -1,0 +1,14 @@
+export { planStack, type Finding, type Plan, type PlanOptions, type PlanStore } from './plan';
+export type { Resource } from './resource';
+export { allSucceeded, allUp, jobCompleted, type Goal } from './run/goals';
+export { createRunScope } from './run/scope';
+export { stateFolder, type StateFolder, type StateFolderOptions } from './run/state-folder';
+export { watchPaths, type Changes } from './run/watch-paths';
+export { isHelperPod } from './services/helper/pod';
+export type { PublishedPort, PublishedPorts, PublishRequest } from './services/published-ports';
+export { selects, targetPortOf, type Service, type ServicePort } from './services/service';
+export { createStack, type Stack, type StackOptions } from './stack';
+export type { WorkloadStatus } from './workloads/controller';
+export type { Workloads } from './workloads/plugin';
+export { firstPodOf } from './workloads/pods';
+export type { Workload } from './workloads/workload';

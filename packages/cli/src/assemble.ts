@@ -7,7 +7,11 @@ import { socketFolder } from './control/private-folder';
 import type { PodFlags } from './flags/pod-flags';
 
 /** What lets the other subcommands reach this process. */
-export function controlPlugins(kind: ControlOptions['kind'], { env }: Context, stack?: ControlOptions['stack']): [History, Plugin] {
+export function controlPlugins(
+  kind: ControlOptions['kind'],
+  { env }: Context,
+  stack?: ControlOptions['stack'],
+): [History, Plugin] {
   const remembered = history();
   return [remembered, controlSocket({ kind, folder: socketFolder(env), history: remembered, stack })];
 }

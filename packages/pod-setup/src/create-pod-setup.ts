@@ -37,7 +37,7 @@ export function createPodSetup(context: SetupContext, options: PodSetupOptions =
   });
 
   function follow(pod: Pod): PreparedPod {
-    const isClustered = context.objects?.services !== undefined && capabilities.outlivesAgent;
+    const isClustered = context.objects?.token !== undefined && capabilities.outlivesAgent;
     const objects = context.objects && isClustered ? createPodObjects(workshop, context.objects, pod) : undefined;
     return { volumes: createPodVolumes(workshop, pod), objects };
   }

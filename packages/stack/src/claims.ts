@@ -63,8 +63,10 @@ export function checkClaims<R extends Resource>(
     const { volumeMode, dataSource, dataSourceRef } = resource.object.spec as Record<string, unknown>;
     const addFinding = findingsOf(resource);
     defined.add(keyOf(resource.object.metadata));
-    if (volumeMode === 'Block') addFinding('warning', ['spec', 'volumeMode'], 'a claim is a folder, so this is skipped');
-    if (dataSource ?? dataSourceRef) addFinding('warning', ['spec'], 'the claim starts empty: its data source is not read');
+    if (volumeMode === 'Block')
+      addFinding('warning', ['spec', 'volumeMode'], 'a claim is a folder, so this is skipped');
+    if (dataSource ?? dataSourceRef)
+      addFinding('warning', ['spec'], 'the claim starts empty: its data source is not read');
   }
   for (const { resource, namespace, template, templatePath, statefulSet } of workloads) {
     template.spec.volumes?.forEach((volume, index) => {

@@ -36,7 +36,8 @@ export async function findTarget(target: string, flags: ScopeFlags, context: Con
       matches.push(...selected.map((found) => ({ ...found, service })));
     }
   }
-  if (matches.length === 0) throw new PodwrightError('not-found', `No pod belongs to a ${kind} ${name}. See podwright get.`);
+  if (matches.length === 0)
+    throw new PodwrightError('not-found', `No pod belongs to a ${kind} ${name}. See podwright get.`);
   const inDefault = matches.filter(({ pod }) => pod.metadata.namespace === 'default');
   if (inDefault.length > 0) matches = inDefault;
   const choices = [...new Set(matches.map(({ pod, peer }) => `-n ${pod.metadata.namespace} --from ${peer.name}`))];

@@ -12,7 +12,12 @@ export interface PortForwardFlags extends ScopeFlags {
   address: string;
 }
 
-export async function portForward(name: string, ports: string[], flags: PortForwardFlags, context: Context): Promise<number> {
+export async function portForward(
+  name: string,
+  ports: string[],
+  flags: PortForwardFlags,
+  context: Context,
+): Promise<number> {
   const { out, err } = context;
   const target = await findTarget(name, flags, context);
   const pairs = ports.map((text) => parsePorts(text, target));
@@ -67,7 +72,8 @@ async function forward(client: Socket, { pod, peer }: Target, port: number): Pro
   const options = { input: toSessionInput(client), signal: left.signal };
   try {
     for await (const message of ask<SessionOutput>(peer, { ask: 'dial', uid: pod.metadata.uid, port }, options)) {
-      if ('stdout' in message && !client.write(Buffer.from(message.stdout, 'base64'))) await once(client, 'drain', options);
+      if ('stdout' in message && !client.write(Buffer.from(message.stdout, 'base64')))
+        await once(client, 'drain', options);
     }
   } catch (error) {
     if (!left.signal.aborted) throw error;

@@ -31,7 +31,11 @@ export async function findPeers(folder: string): Promise<Peer[]> {
 }
 
 /** Rejects with `ECONNREFUSED` or `ENOENT` if the peer is gone, and with `unavailable` if it goes midway. */
-export async function* ask<T>(peer: Peer, request: Request, options: { input?: Readable; signal?: AbortSignal } = {}): AsyncIterable<T> {
+export async function* ask<T>(
+  peer: Peer,
+  request: Request,
+  options: { input?: Readable; signal?: AbortSignal } = {},
+): AsyncIterable<T> {
   const { input, signal } = options;
   const socket = connect(peer.path).on('error', () => {});
   const unlisten = onAbort(signal, () => socket.destroy(signal?.reason as Error));
@@ -41,7 +45,10 @@ export async function* ask<T>(peer: Peer, request: Request, options: { input?: R
     );
   }
   socket.write(`${JSON.stringify(request)}\n`);
-  input?.map((message) => `${JSON.stringify(message)}\n`).on('error', () => {}).pipe(socket, { end: false });
+  input
+    ?.map((message) => `${JSON.stringify(message)}\n`)
+    .on('error', () => {})
+    .pipe(socket, { end: false });
   try {
     for await (const line of createInterface({ input: socket })) {
       const reply = parseReply(line);

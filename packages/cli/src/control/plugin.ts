@@ -1,4 +1,12 @@
-import { messageOf, PodwrightError, STATS, type Plugin, type PluginHost, type Pod, type PodRef } from '@podwright/contracts';
+import {
+  messageOf,
+  PodwrightError,
+  STATS,
+  type Plugin,
+  type PluginHost,
+  type Pod,
+  type PodRef,
+} from '@podwright/contracts';
 import type { History } from '@podwright/insight';
 import { containerStatusesOf, instanceIdOf } from '@podwright/pod-model';
 import type { Service } from '@podwright/stack';
@@ -21,7 +29,8 @@ export function controlSocket({ kind, folder, history, stack }: ControlOptions):
   let close: (() => Promise<void>) | undefined;
 
   function answer(host: PluginHost, ...[request, { input, signal }]: Parameters<Answer>): ReturnType<Answer> {
-    if (request.ask === 'pods') return host.pods.list().flatMap(({ pod }) => (stack?.isHelperPod(pod.metadata) ? [] : pod));
+    if (request.ask === 'pods')
+      return host.pods.list().flatMap(({ pod }) => (stack?.isHelperPod(pod.metadata) ? [] : pod));
     if (request.ask === 'usage') return measurePods(host, signal);
     if (request.ask === 'services') return stack?.services() ?? [];
     const view = host.pods.get(request.uid);

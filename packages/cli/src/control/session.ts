@@ -1,6 +1,13 @@
 import { PassThrough, Writable, type Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
-import { onAbort, PodwrightError, type DirectStreams, type PodView, type Runtime, type Terminal } from '@podwright/contracts';
+import {
+  onAbort,
+  PodwrightError,
+  type DirectStreams,
+  type PodView,
+  type Runtime,
+  type Terminal,
+} from '@podwright/contracts';
 import { containerStatusesOf, instanceIdOf } from '@podwright/pod-model';
 import type { SessionInput, SessionOutput, SessionRequest } from './protocol';
 
@@ -22,7 +29,9 @@ export async function* runSession(request: SessionRequest, session: Session): As
 
   const output = new PassThrough({ objectMode: true });
   const writerOf = (name: 'stdout' | 'stderr'): Writable =>
-    new Writable({ write: (bytes: Buffer, _, done) => output.write({ [name]: bytes.toString('base64') }, () => done()) });
+    new Writable({
+      write: (bytes: Buffer, _, done) => output.write({ [name]: bytes.toString('base64') }, () => done()),
+    });
   const [stdin, stdout, stderr] = [new PassThrough(), writerOf('stdout'), writerOf('stderr')];
   const resizes = new PassThrough({ objectMode: true });
   input.pipe(
@@ -61,12 +70,16 @@ async function start(
     const { container, command, tty } = request;
     const status = containerStatusesOf(pod.status).find(({ name }) => name === container);
     if (!status?.state.running || !status.containerID) {
-      throw new PodwrightError('conflict', `Container ${container} of pod ${pod.metadata.name} is not running. ${hint}`);
+      throw new PodwrightError(
+        'conflict',
+        `Container ${container} of pod ${pod.metadata.name} is not running. ${hint}`,
+      );
     }
     const stdin = request.stdin ? terminal.stdin : undefined;
     return streams.exec(instanceIdOf(status.containerID), command, { ...terminal, stdin, tty }, signal);
   }
-  if (sandbox?.state !== 'ready') throw new PodwrightError('conflict', `Pod ${pod.metadata.name} is not running. ${hint}`);
+  if (sandbox?.state !== 'ready')
+    throw new PodwrightError('conflict', `Pod ${pod.metadata.name} is not running. ${hint}`);
   const connection = await streams.dial(sandbox.id, request.port, signal);
   onAbort(signal, () => connection.destroy());
   await pipeline(terminal.stdin.pipe(connection), terminal.stdout, { end: false });

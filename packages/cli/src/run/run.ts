@@ -70,7 +70,12 @@ export async function run(files: string[], flags: RunFlags, context: Context): P
     readinessPolicies({ sidecars: flags.readinessSidecars, terminating: flags.terminatingReadiness }),
     ...[follower, history, socket],
   ];
-  const agent = createAgent({ ...limitsOf(flags), plugins: withUserPlugins(builtIns, plugins), clock, log: report.log });
+  const agent = createAgent({
+    ...limitsOf(flags),
+    plugins: withUserPlugins(builtIns, plugins),
+    clock,
+    log: report.log,
+  });
 
   const ended = new AbortController();
   const reread = async (): Checked => checked(await readResources(files));

@@ -35,7 +35,12 @@ export async function check(manifests: Resources, options: CheckOptions): Promis
   const running = options.purpose === 'run';
   const plan = planStack(manifests.resources, { podNetwork: options.backend.runtime.capabilities.podNetwork ?? false });
   for (const { resource, path, severity, message } of plan.findings) {
-    findings.push({ ...resource.locate(path), severity: running ? severity : FOR_A_CLUSTER[severity], code: 'one-machine', message });
+    findings.push({
+      ...resource.locate(path),
+      severity: running ? severity : FOR_A_CLUSTER[severity],
+      code: 'one-machine',
+      message,
+    });
   }
   const planned = new Map(plan.workloads.map((workload) => [workload.resource.pod, firstPodOf(workload)]));
   for (const entry of manifests.pods.filter(({ pod }) => planned.has(pod) || !running)) {

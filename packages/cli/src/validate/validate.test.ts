@@ -23,10 +23,7 @@ describe('podwright validate', () => {
   it('warns of what the backend cannot honour, which fails under --strict', async () => {
     const pod = web({ volumes: [{ name: 'data', nfs: { server: 'nas', path: '/' } }] }, mount);
     const { code, err } = await validate([pod]);
-    expect([code, err]).toEqual([
-      0,
-      expect.stringMatching(/warning\[unsupported-field\] spec.volumes\[0\].nfs/),
-    ]);
+    expect([code, err]).toEqual([0, expect.stringMatching(/warning\[unsupported-field\] spec.volumes\[0\].nfs/)]);
     expect((await validate([pod], '--strict')).code).toBe(2);
   });
 
@@ -62,6 +59,8 @@ describe('podwright validate', () => {
     const account = { apiVersion: 'v1', kind: 'ServiceAccount', metadata: { name: 'web' } };
     const { code, err } = await validate([pod, settings, service, account], '--strict');
     expect(code).toBe(0);
-    expect(err).toMatch(/note: .*ConfigMap settings has no key b.*\n.*note: .*Service web has no selector.*\n.*note: skipped ServiceAccount web/);
+    expect(err).toMatch(
+      /note: .*ConfigMap settings has no key b.*\n.*note: .*Service web has no selector.*\n.*note: skipped ServiceAccount web/,
+    );
   });
 });

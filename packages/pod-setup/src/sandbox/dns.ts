@@ -45,8 +45,8 @@ async function byPolicy({ options, objects, recordEvent }: Workshop, pod: Pod): 
         : [];
       return { servers: clusterDns, searches: [...ofCluster, ...(ofNode || NONE).searches], options: ['ndots:5'] };
     }
-    // Where there are no Services, nobody misses their names.
-    if (objects?.services) {
+    // Only a cluster's DNS is the node's to configure.
+    if (objects?.token) {
       const message = `The node has no clusterDNS, so this ${dnsPolicy} pod gets the Default policy`;
       recordEvent(pod, { type: 'Warning', reason: 'MissingClusterDNS', message });
     }

@@ -17,7 +17,12 @@ export async function watchPaths(paths: string[], clock: Clock): Promise<Changes
   let applied = await read();
   return async function* (signal) {
     let last = applied;
-    while (await sleep(clock, POLL_MS, signal).then(() => true, () => false)) {
+    while (
+      await sleep(clock, POLL_MS, signal).then(
+        () => true,
+        () => false,
+      )
+    ) {
       const before = last;
       last = await read();
       // A save may take several writes, so the files must have stood still for a moment.

@@ -30,7 +30,9 @@ export async function answerQuery(message: DnsMessage, zone: Zone): Promise<stri
   const records = zone.entries.flatMap(recordsOf);
   const name = question.name.toLowerCase();
   if (!isInCluster(name) && !records.some((record) => record.name === name)) {
-    return (await zone.askUpstream(message)) ?? encodeReply(query, { rcode: RCODE.serverFailure, answers: [] }, message);
+    return (
+      (await zone.askUpstream(message)) ?? encodeReply(query, { rcode: RCODE.serverFailure, answers: [] }, message)
+    );
   }
   return encodeReply(query, await resolve(question, records, zone), message);
 }

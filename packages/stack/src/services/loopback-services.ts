@@ -12,7 +12,9 @@ export function loopbackServices(plan: PlanStore): Plugin {
 
   /** Where a pod itself listens on the Service's port, there is nothing to relay. */
   const isDirect = (service: Service, port: ServicePort): boolean =>
-    plan.get().workloads.some(({ template }) => selects(service, template) && targetPortOf(port, template) === port.port);
+    plan
+      .get()
+      .workloads.some(({ template }) => selects(service, template) && targetPortOf(port, template) === port.port);
   const localPortOf = (service: Service, port: ServicePort): number | undefined =>
     isDirect(service, port) ? port.port : relays.get(portKeyOf(service, port))?.port;
 
@@ -55,7 +57,10 @@ export function loopbackServices(plan: PlanStore): Plugin {
     provides: [provide(SERVICE_NETWORK, () => network)],
     start(given) {
       host = given;
-      onAbort(host.signal, plan.follow(() => void sync()));
+      onAbort(
+        host.signal,
+        plan.follow(() => void sync()),
+      );
     },
     stop: sync,
   };

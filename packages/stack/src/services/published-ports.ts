@@ -101,7 +101,10 @@ export function publishedPorts(plan: PlanStore, requests: PublishRequest[] = [])
         for (const { relay } of open.values()) relay?.close({ drop: true });
         throw error;
       });
-      onAbort(host.signal, plan.follow(() => void sync()));
+      onAbort(
+        host.signal,
+        plan.follow(() => void sync()),
+      );
     },
     stop: sync,
   };

@@ -159,7 +159,10 @@ export function relayedServices(plan: PlanStore, options: RelayedServicesOptions
           feed = given;
           feed.replace([]);
           host.pods.follow({ changed: () => void sync(), removed: () => void sync() });
-          onAbort(host.signal, plan.follow(() => void sync()));
+          onAbort(
+            host.signal,
+            plan.follow(() => void sync()),
+          );
           void sync();
         },
       },
@@ -172,6 +175,8 @@ function forwardsOf({ service, clusterIp, endpoints }: ServiceEntry): Forward[] 
   return service.ports.flatMap((each) => {
     const { port, protocol } = each;
     const targets = targetsOf(each, endpoints);
-    return clusterIp && targets.length > 0 ? [{ host: clusterIp, port, protocol, targets, sticky: service.sticky }] : [];
+    return clusterIp && targets.length > 0
+      ? [{ host: clusterIp, port, protocol, targets, sticky: service.sticky }]
+      : [];
   });
 }

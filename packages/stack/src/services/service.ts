@@ -61,7 +61,11 @@ export function readService(
     sticky: rest.sessionAffinity === 'ClientIP',
     ports: ports.flatMap(({ protocol, targetPort, ...port }, index) => {
       if (protocol !== 'SCTP') return [{ ...port, protocol: protocol || 'TCP', targetPort: targetPort || port.port }];
-      addFinding('warning', ['spec', 'ports', index, 'protocol'], 'only TCP and UDP are relayed, so this port is skipped');
+      addFinding(
+        'warning',
+        ['spec', 'ports', index, 'protocol'],
+        'only TCP and UDP are relayed, so this port is skipped',
+      );
       return [];
     }),
   };

@@ -41,7 +41,8 @@ export function decideJob(workload: Workload, members: Member[], time: { now: nu
   const tally = tallyOf(job, members);
   const { active, succeeded, failedIndexes } = tally;
 
-  const complete = completions === undefined ? succeeded.length > 0 && active.length === 0 : succeeded.length >= completions;
+  const complete =
+    completions === undefined ? succeeded.length > 0 && active.length === 0 : succeeded.length >= completions;
   const failure = failureOf(workload, tally, { completions, overdue: !complete && time.now >= deadline });
   if (failure) return { state: 'failed', failure, create: [] };
   if (complete || meetsSuccessPolicy(job, succeeded)) return { state: 'succeeded', create: [] };
@@ -62,7 +63,8 @@ export function decideJob(workload: Workload, members: Member[], time: { now: nu
   return { state: 'starting', create, wakeAt: Number.isFinite(wakeAt) ? wakeAt : undefined };
 }
 
-const hasFailed = ({ finishedAt, status }: Member): boolean => finishedAt !== undefined && status?.phase !== 'Succeeded';
+const hasFailed = ({ finishedAt, status }: Member): boolean =>
+  finishedAt !== undefined && status?.phase !== 'Succeeded';
 
 function tallyOf(job: JobSpec, members: Member[]): Tally {
   const failed = members.filter((member) => hasFailed(member) && actionFor(job, member) !== 'Ignore');
@@ -73,7 +75,9 @@ function tallyOf(job: JobSpec, members: Member[]): Tally {
     active: members.filter(({ finishedAt }) => finishedAt === undefined),
     succeeded: members.filter((member) => member.finishedAt !== undefined && !hasFailed(member)),
     failed,
-    failedIndexes: new Set(job.backoffLimitPerIndex === undefined ? [] : failed.filter(exhausts).map(({ slot }) => slot)),
+    failedIndexes: new Set(
+      job.backoffLimitPerIndex === undefined ? [] : failed.filter(exhausts).map(({ slot }) => slot),
+    ),
   };
 }
 
@@ -87,7 +91,8 @@ function failureOf(
   if (overdue) return { reason: 'DeadlineExceeded', message: 'Job was active longer than specified deadline' };
 
   const restartsInPlace = template.spec.restartPolicy === 'OnFailure';
-  const defaultLimit = job.backoffLimitPerIndex !== undefined ? Infinity : restartsInPlace || job.podFailurePolicy ? 6 : 0;
+  const defaultLimit =
+    job.backoffLimitPerIndex !== undefined ? Infinity : restartsInPlace || job.podFailurePolicy ? 6 : 0;
   const limit = job.backoffLimit ?? defaultLimit;
   if (failed.length > limit || (restartsInPlace && active.reduce((sum, each) => sum + crashesOf(each), 0) > limit)) {
     return { reason: 'BackoffLimitExceeded', message: 'Job has reached the specified backoff limit' };

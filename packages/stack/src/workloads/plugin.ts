@@ -1,4 +1,12 @@
-import { onAbort, type Cancel, type Plugin, type PluginHost, type Pod, type PodFeed, type PodView } from '@podwright/contracts';
+import {
+  onAbort,
+  type Cancel,
+  type Plugin,
+  type PluginHost,
+  type Pod,
+  type PodFeed,
+  type PodView,
+} from '@podwright/contracts';
 import { isConditionTrue } from '@podwright/pod-model';
 import type { PlanStore } from '../plan';
 import { keyOf, labelOf } from '../resource';
@@ -144,7 +152,8 @@ function syncInOrder(controllers: Controller[], leaving: Set<string>, now: numbe
     const { state } = controller.status();
     const title = `the ${workload.hook?.event} hook ${labelOf(workload)}`;
     if (!workload.hook) {
-      if (state === 'starting') releaseUntil = Math.max(releaseUntil, (controller.startedAt ?? now) + POST_INSTALL_WAIT_MS);
+      if (state === 'starting')
+        releaseUntil = Math.max(releaseUntil, (controller.startedAt ?? now) + POST_INSTALL_WAIT_MS);
     } else if (state === 'failed') {
       blocker ??= { state, message: `${title} failed` };
     } else if (state !== 'succeeded' && runsToCompletion(workload)) {

@@ -94,7 +94,10 @@ async function connect(url: URL, protocol: string, signal: AbortSignal): Promise
   const headersDistinct = { connection: ['Upgrade'], upgrade: ['SPDY/3.1'], 'x-stream-protocol-version': [protocol] };
   const { reply, runtime } = await handshake(url, { method: 'POST', headersDistinct }, signal);
   if (!runtime) throw new PodwrightError('operation-failed', `The runtime refused the stream: ${await text(reply)}`);
-  runtime.once('close', onAbort(signal, () => runtime.destroy()));
+  runtime.once(
+    'close',
+    onAbort(signal, () => runtime.destroy()),
+  );
   return createClient(runtime);
 }
 

@@ -36,7 +36,9 @@ export async function connectToHelper({ address, token, methods, clock, signal }
   void closed.then(onAbort(signal, () => control.destroy()));
   const unbounded = createRpc<HelperMethods>(control, methods);
   const call: Call<HelperMethods> = (method, parameter) =>
-    withDeadline({ clock, ms: CALL_TIMEOUT_MS, signal, what: "The helper's answer" }, () => unbounded(method, parameter));
+    withDeadline({ clock, ms: CALL_TIMEOUT_MS, signal, what: "The helper's answer" }, () =>
+      unbounded(method, parameter),
+    );
 
   const transport: Transport = {
     connect: (target) => open({ ...target, protocol: 'TCP' }),

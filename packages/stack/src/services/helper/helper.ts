@@ -77,7 +77,9 @@ export function startHelper({ image, host, feed, methods, onReconnect }: HelperO
       if (signal.aborted) return;
       feed.remove(pod);
       const fix = 'PODWRIGHT_HELPER_IMAGE can name another image, which needs node and ip.';
-      log.warn(`Pods will not reach Services, because the helper (${image}) did not start: ${messageOf(error)}. ${fix}`);
+      log.warn(
+        `Pods will not reach Services, because the helper (${image}) did not start: ${messageOf(error)}. ${fix}`,
+      );
     }
   }
 
@@ -86,7 +88,12 @@ export function startHelper({ image, host, feed, methods, onReconnect }: HelperO
     (found) => !found,
     () => false,
   );
-  return { started: start(), mustPull, connection: () => current, isRelayed: () => !!view()?.sandbox?.relays?.[CONTROL_PORT] };
+  return {
+    started: start(),
+    mustPull,
+    connection: () => current,
+    isRelayed: () => !!view()?.sandbox?.relays?.[CONTROL_PORT],
+  };
 }
 
 function faultOf(view: PodView | undefined): string | undefined {

@@ -119,7 +119,10 @@ async function main(options: ProgramOptions, relay: typeof startRelay, rpc: type
       return {
         cidr: ownInterface()[1].find(({ address }) => address === host)!.cidr!,
         gateway: route ? Buffer.from(route[2]!, 'hex').reverse().join('.') : host!,
-        searches: rowsOf(options.resolvConf).findLast(([key]) => key === 'search')?.slice(1) ?? [],
+        searches:
+          rowsOf(options.resolvConf)
+            .findLast(([key]) => key === 'search')
+            ?.slice(1) ?? [],
       };
     },
     async addAddress(address) {

@@ -69,3 +69,15 @@ it('keeps names and messages within what the API server takes', () => {
 it.each([() => JSON.parse('{'), async () => JSON.parse('{')])('passes over a sink that fails', (publish) => {
   expect(recorderOf({ publish }).record().count).toBe(1);
 });
+
+it('gives events about the node to the sinks that take them, and counts their repeats', () => {
+  const events = [];
+  const { recorder } = recorderOf({ publish() {}, publishNodeEvent: (event) => events.push(event) });
+  for (let times = 0; times < 2; times++)
+    recorder.recordNode({ type: 'Warning', reason: 'Rebooted', message: 'again' });
+  expect(events[1]).toMatchObject({
+    metadata: { name: events[0].metadata.name, namespace: 'default' },
+    involvedObject: { kind: 'Node', name: 'node-1', uid: 'node-1' },
+    count: 2,
+  });
+});

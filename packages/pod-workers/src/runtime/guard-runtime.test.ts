@@ -27,3 +27,22 @@ it.each([
   expect(await endOf(call)).toBe(`timeout at ${deadline}`);
   expect(await endOf(call, 100)).toBe(`aborted at ${cancelled}`);
 });
+
+it("keeps a runtime's own members and its changing capabilities, and guards it once", () => {
+  const runtime = { capabilities: {}, own: 'mine' };
+  const guarded = guardRuntime(runtime, createManualClock(), () => {});
+  runtime.capabilities = { resize: true };
+  expect(guarded).toMatchObject({ own: 'mine', capabilities: { resize: true }, exec: undefined });
+  expect(guardRuntime(guarded, createManualClock(), () => {})).toBe(guarded);
+});
+
+it('pulls no more images at once than it is told to, and reports what each brought', async () => {
+  const clock = createManualClock();
+  const pulled = [];
+  const pull = (id) => new Promise((resolve) => clock.after(100_000, () => resolve({ id })));
+  const observe = ({ pulledImageId }) => pulled.push(`${clock.monotonic()} ${pulledImageId}`);
+  const { images } = guardRuntime({ images: { pull } }, clock, observe, { maxParallelImagePulls: 2 });
+  for (const name of 'abc') void images.pull(name, { signal: new AbortController().signal });
+  await clock.advance(200_000);
+  expect(pulled).toEqual(['100000 a', '100000 b', '200000 c']);
+});

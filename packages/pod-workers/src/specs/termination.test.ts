@@ -42,12 +42,12 @@ it('keeps a finished pod for its source, and leaves nothing of it once it is tak
   await node.delete();
   expect(node.view().version).toBeGreaterThan(version);
   expect(node.status()).toEqual(finished.status);
-  expect(node.agent.pods.isGone(uid)).toBe(false);
+  expect(node.workers.isGone(uid)).toBe(false);
 
   await node.remove();
-  const left = [await node.held(), await node.host.setup.list(), await node.checkpoints(), node.agent.pods.list()];
+  const left = [await node.held(), await node.setup.list(), node.checkpoints(), node.pods.list()];
   expect(left).toEqual([[], [], [], []]);
-  expect(node.agent.pods.isGone(uid)).toBe(true);
+  expect(node.workers.isGone(uid)).toBe(true);
 });
 
 it('calls a pod finished only once its volumes are released', async () => {
@@ -79,9 +79,9 @@ it('stops a pod that someone else has marked as ended', async () => {
 
 it('terminates all pods on request, and sooner on a second request', async () => {
   const node = await startNode([pod(), pod({}, { name: 'other' })], stubborn);
-  const ended = node.agent.terminatePods().then(node.now);
+  const ended = node.workers.terminateAll().then(node.now);
   await node.wait(5);
-  void node.agent.terminatePods({ graceSeconds: 0 });
+  void node.workers.terminateAll({ graceSeconds: 0 });
   await node.put(pod({}, { name: 'late' }));
   await node.wait(60);
   expect(await ended).toBe(7);
@@ -100,7 +100,7 @@ describe.each(['createSandbox', 'createContainer', 'startContainer'])('a deletio
     const node = await startNode(pod(), { runtime });
     await node.remove();
     await node.wait(2);
-    expect(node.agent.pods.list()).toEqual([]);
+    expect(node.pods.list()).toEqual([]);
     await node.wait(30);
     expect(await node.held()).toEqual([]);
     expect(node.story(/137|kill/)).toEqual([]);

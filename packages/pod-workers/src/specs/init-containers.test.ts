@@ -89,3 +89,15 @@ it('ends a pod that is deleted during initialization, and starts nothing more', 
   expect(node.view()).toMatchObject({ stage: 'finished', pod: { status: { phase: 'Failed' } } });
   expect([node.container('b'), node.container('app')]).toMatchObject([INITIALIZING, INITIALIZING]);
 });
+
+it('keeps a completed init container terminated under OnFailure, and shows each exit of its runs in a new sandbox', async () => {
+  const programs = { init: (attempt) => exits([0, 1, 2, 0][attempt], 2) };
+  const node = await startNode(pod({ restartPolicy: 'OnFailure', initContainers: [container('init')] }), { programs });
+  await node.wait(5);
+  node.memory.loseSandbox(pod().metadata.uid);
+  await node.wait(100);
+  const shown = node.changes((_, of) => of('init').state.terminated?.exitCode);
+  expect(shown.map((line) => line.split(' ')[1])).toEqual(['undefined', '0', '1', '2', '0']);
+  expect(shown[2]).toBe('7 1');
+  expect(node.isReady()).toBe(true);
+});

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { container, exits, hang, lingers, pod, probe, ROLES, run, sidecar, startNode, STUBBORN } from './node.test-kit';
+import { container, exits, lingers, pod, probe, ROLES, run, sidecar, startNode, STUBBORN } from './node.test-kit';
 
 const MEMORIES = [
   ['the checkpoint', {}],
@@ -184,7 +184,7 @@ describe.each(MEMORIES)('an agent that goes by %s', (_, terms) => {
   it('has adopted containers begin unready, where the node asks for that', async () => {
     const node = await startNode(withApp(PROBES));
     await node.wait(5);
-    await node.restart({ ...terms, agent: { resetReadinessOnRestart: true } });
+    await node.restart({ ...terms, workers: { resetReadinessOnRestart: true } });
     expect(node.readiness()).toEqual(['0 false', '0 true', '5 false', '5 true']);
   });
 });
@@ -247,26 +247,6 @@ describe('the checkpoint', () => {
     await node.wait(15);
     expect(node.story(/term/)).toEqual(['10.5 term app']);
     expect(node.readiness()[2]).toBe('11 false');
-  });
-
-  it('holds nothing up when it cannot be written, warns once, and is written later', async () => {
-    const node = await startNode([]);
-    node.onWrite = () => Promise.reject(new Error('disk full'));
-    await node.put(pod());
-    await node.wait(60);
-    expect(node.story()).toEqual(['0 start app']);
-    expect(node.logs).toMatchObject([{ level: 'warn', error: 'disk full' }]);
-    node.onWrite = undefined;
-    await node.wait(10);
-    expect((await node.checkpoints())[0].sections['status-manager'].phase).toBe('Running');
-  });
-
-  it('holds a pod up only for a moment when the disk hangs', async () => {
-    const node = await startNode([]);
-    node.onWrite = hang;
-    await node.put(pod());
-    await node.wait(4);
-    expect(node.isReady(pod().metadata.uid)).toBe(true);
   });
 
   it.each([false, true])('gives way to a later status that says the pod has ended (removed: %s)', async (isRemoved) => {

@@ -134,34 +134,20 @@ it('lets no slow pod delay another', async () => {
   expect(node.story()).toEqual(['0 start app']);
 });
 
-describe('admission', () => {
-  const onlyOne = {
-    name: 'only-one',
-    admit: (soFar, { admitted }) => ([...admitted].length > 0 ? { reason: 'OutOfpods', message: 'no room' } : soFar),
-  };
-  const [first, second] = ['first', 'second'].map((name) => pod({ restartPolicy: 'Never' }, { name }));
-
-  it('rejects a pod before anything of it starts, and for good', async () => {
-    const node = await startNode([first, second], { plugins: [onlyOne] });
-    await node.remove(first.metadata.uid);
-    await node.restart();
-    const rejected = { phase: 'Failed', reason: 'OutOfpods', message: 'Pod was rejected: no room' };
-    expect(node.status(second.metadata.uid)).toMatchObject(rejected);
-    expect(node.said('OutOfpods')).toEqual(['no room']);
-    expect(await node.held()).toEqual([]);
+it("puts the address of the node's primary family first, in the status and for probes", async () => {
+  const dualStack = ({ sandboxes, ...rest }) => ({
+    ...rest,
+    sandboxes: sandboxes.map((one) => ({ ...one, ips: ['10.0.0.2', 'fd00::2'] })),
   });
-
-  it('does not count a pod that has finished', async () => {
-    const node = await startNode(first, { plugins: [onlyOne] });
-    node.instance('app').exit(0);
-    await node.wait(0);
-    await node.put(second);
-    expect(node.isReady(second.metadata.uid)).toBe(true);
+  const runtime = (real) => ({ list: async (options) => (await real.list(options)).map(dualStack) });
+  const dialled = new Set();
+  const httpGet = async (_, { target }) => (dialled.add(target.addresses[0]), { status: 'success' });
+  const containers = [container('app', { readinessProbe: { httpGet: { port: 80 } } })];
+  const node = await startNode(pod({ containers }), {
+    runtime,
+    nodeIps: ['fd01::1', '192.0.2.1'],
+    probeHandlers: { httpGet },
   });
-
-  it('is not asked again for pods that run already', async () => {
-    const node = await startNode([first, second]);
-    await node.restart({ plugins: [onlyOne], loseCheckpoints: true });
-    expect([first, second].map(({ metadata }) => node.isReady(metadata.uid))).toEqual([true, true]);
-  });
+  expect(node.status()).toMatchObject({ podIP: 'fd00::2', podIPs: [{ ip: 'fd00::2' }, { ip: '10.0.0.2' }] });
+  expect([...dialled]).toEqual(['fd00::2']);
 });

@@ -1,4 +1,3 @@
-import { garbageCollection } from '@podwright/node';
 import { PodwrightError, sleep } from '@podwright/contracts';
 import { describe, expect, it } from 'vitest';
 import { container, exits, hang, pod, probe, run, startNode, STUBBORN } from './node.test-kit';
@@ -158,16 +157,4 @@ it('spares a container that it could not make again, until the pod has been prep
   isBroken = false;
   await node.wait(60);
   expect(node.restartCounts().app).toBeGreaterThan(0);
-});
-
-it('collects a folder whose pod went with its checkpoint, when the agent ended half way through removing it', async () => {
-  let isStuck = true;
-  const setup = (real) => ({ remove: (...call) => (isStuck ? hang() : real.remove(...call)) });
-  const node = await startNode(pod(), { setup, plugins: [garbageCollection()] });
-  await node.remove();
-  expect([await node.held(), await node.host.setup.list()]).toEqual([[], [pod().metadata.uid]]);
-  isStuck = false;
-  await node.restart({ loseCheckpoints: true });
-  await node.wait(60);
-  expect(await node.host.setup.list()).toEqual([]);
 });

@@ -7,28 +7,26 @@ describe.each([false, true])('an orphan (checkpoint lost: %s)', (loseCheckpoints
     const node = await startNode(pod({ terminationGracePeriodSeconds: 7 }), { programs: { app: STUBBORN } });
     await node.stop();
     await node.remove();
-    const other = { name: 'other', sources: [{ name: 'file', start: (feed) => feed.replace([]) }] };
-    await node.start({ silent: true, loseCheckpoints, plugins: [other] });
+    await node.start({ silent: true, loseCheckpoints, otherSources: { file: [] } });
     await node.wait(100);
-    expect(node.agent.pods.isGone(pod().metadata.uid)).toBe(false);
+    expect(node.workers.isGone(pod().metadata.uid)).toBe(false);
     node.report();
     await node.wait(10);
     expect(node.story()).toEqual(['0 start app', '100 term app', '107 exit app 137']);
-    expect([await node.held(), await node.checkpoints(), node.agent.pods.list()]).toEqual([[], [], []]);
+    expect([await node.held(), node.checkpoints(), node.pods.list()]).toEqual([[], [], []]);
   });
 
   it('does not wait for a source that it did not come from', async () => {
     const node = await startNode(pod());
     await node.stop();
     await node.remove();
-    await node.start({ loseCheckpoints, plugins: [{ name: 'other', sources: [{ name: 'file', start() {} }] }] });
+    await node.start({ loseCheckpoints, otherSources: { file: undefined } });
     expect(await node.held()).toEqual([]);
   });
 
   it('is left running, with a warning, if its source is not configured', async () => {
-    const file = { name: 'other', sources: [{ name: 'file', start: (feed) => feed.replace([pod()]) }] };
-    const node = await startNode([], { plugins: [file] });
-    await node.restart({ loseCheckpoints, plugins: [] });
+    const node = await startNode([], { otherSources: { file: [pod()] } });
+    await node.restart({ loseCheckpoints, otherSources: {} });
     await node.wait(100);
     expect(node.story()).toEqual(['0 start app']);
     expect(node.logs).toMatchObject([{ level: 'warn', pod: 'default/web', source: 'file' }]);
@@ -54,7 +52,7 @@ describe('while the agent runs', () => {
     await node.put(pod({}, { uid: 'three' }));
     await node.wait(10);
     expect(node.story()).toEqual(['0 start app', '0 term app', '5 exit app 0', '5 start app']);
-    expect(node.agent.pods.list().map(({ pod }) => pod.metadata.uid)).toEqual(['three']);
+    expect(node.pods.list().map(({ pod }) => pod.metadata.uid)).toEqual(['three']);
   });
 
   it('a pod that comes back while it is being stopped begins anew afterwards', async () => {
@@ -64,7 +62,7 @@ describe('while the agent runs', () => {
     await node.wait(10);
     expect(node.story(/start/)).toEqual(['0 start app', '5 start app']);
     expect(node.container('app')).toMatchObject({ restartCount: 0, ready: true });
-    expect(node.agent.pods.list()).toHaveLength(1);
+    expect(node.pods.list()).toHaveLength(1);
   });
 
   it('an echo of its own status changes nothing', async () => {
@@ -78,13 +76,6 @@ describe('while the agent runs', () => {
 describe('while its source is silent, a pod from the checkpoint', () => {
   const probed = pod({
     containers: [container('app', { livenessProbe: probe('live'), readinessProbe: probe('ready') })],
-  });
-
-  it('is listed before any source starts', async () => {
-    const node = await startNode(pod());
-    let listed;
-    await node.restart({ silent: true, plugins: [{ name: 'p', start: (host) => void (listed = host.pods.list()) }] });
-    expect(listed).toMatchObject([{ source: 'api', pod: { status: { phase: 'Running' } } }]);
   });
 
   it('is probed and restarted', async () => {

@@ -22,7 +22,7 @@ async function serve() {
 }
 
 describe.each(ROLES)('%s', (_, place) => {
-  const start = (fields, agent) => startNode(pod(place(container('app', fields))), { ...REAL, agent });
+  const start = (fields, prober) => startNode(pod(place(container('app', fields))), { ...REAL, prober });
 
   async function probedOnce(action) {
     const node = await start({ livenessProbe: { ...action, failureThreshold: 1 } });

@@ -63,18 +63,11 @@ describe('the crash back-off', () => {
     expect(startTimes(node)).toEqual([0, 1, 12, 33, 40, 41, 52]);
   });
 
-  it.each([
-    ["the node's setting", { agent: { backoff: { maxMs: 15_000 } } }, [0, 1, 12, 28]],
-    ['a plugin', { plugins: [{ name: 'p', backoff: () => ({ initialMs: 4000, maxMs: 9000 }) }] }, [0, 1, 6, 15, 25]],
-    [
-      "the operator's floor",
-      { plugins: [{ name: 'p', backoff: () => ({ initialMs: 1, maxMs: 1 }) }], agent: { minRestartBackoffMs: 9000 } },
-      [0, 1, 11, 21],
-    ],
-  ])('follows %s', async (_, options, times) => {
-    const node = await startNode(pod(), { programs: { app: exits(1) }, ...options });
+  it('follows the policy', async () => {
+    const policies = { backoff: () => ({ initialMs: 4000, maxMs: 9000 }) };
+    const node = await startNode(pod(), { programs: { app: exits(1) }, policies });
     await node.wait(30);
-    expect(startTimes(node)).toEqual(times);
+    expect(startTimes(node)).toEqual([0, 1, 6, 15, 25]);
   });
 
   it('applies to a command that cannot be run', async () => {

@@ -1,5 +1,6 @@
 export * from './cgroups';
 export * from './files';
+export * from './host-path';
 export * from './layout';
 export {
   detachMounts,

@@ -18,6 +18,9 @@ export interface PodLayout {
   hostsFile(uid: string): string;
 }
 
+/** Linux takes no longer path. */
+export const MAX_PATH = 4096;
+
 /** The kubelet's folder for each kind of volume whose files are the agent's own. */
 export const VOLUME_FOLDERS = {
   emptyDir: 'kubernetes.io~empty-dir',

@@ -17,6 +17,7 @@ export { expandVariables } from './expand';
 export { containerHash } from './hash';
 export { parseImageName, type ImageName } from './image';
 export { goNameOf } from './platform';
+export { matchesNodeSelector } from './node-selector';
 export { describeAction, PROBE_KINDS, probeSettings, resolvePort } from './probes';
 export { parseQuantity } from './quantity';
 export { amountOf, podAmountOf, qosClassOf } from './resources';

@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path';
 import { container, pod } from '@podwright/testing';
 import { describe, expect, it } from 'vitest';
 import { podSetup } from './plugin';
-import { podWithVolume, read, startSetup, tempFolder } from './setup.test-kit';
+import { EVERYTHING, podWithVolume, read, startSetup, tempFolder } from './setup.test-kit';
 
 describe('prepare', () => {
   it('refuses what cannot be honoured by its field, and makes nothing', async () => {
@@ -58,6 +58,71 @@ describe('prepare', () => {
     });
     expect(readdirSync(outer).filter((name) => name !== 'root')).toEqual([]);
   });
+});
+
+describe("with plugins' steps", () => {
+  const claimed = podWithVolume({ persistentVolumeClaim: { claimName: 'c' } }, { mount: { subPath: 'a/b' } });
+  const honours = () => [['spec', 'volumes', 0]];
+
+  it('refuses only what none honours', () => {
+    expect(startSetup().setup.refusals(claimed)).toMatchObject([{ path: ['spec', 'volumes', 0, 'persistentVolumeClaim'] }]);
+    expect(startSetup({}, { honours }).setup.refusals(claimed)).toEqual([]);
+  });
+
+  it('mounts a volume that a step has set up, with its subPath, and makes none of its own', async () => {
+    const { mounted, root } = startSetup({}, { honours });
+    const hostPath = tempFolder();
+    expect(await mounted(claimed, '/v', { volumes: { v: { hostPath } } })).toBe(join(hostPath, 'a/b'));
+    expect(existsSync(join(root, 'pods', claimed.metadata.uid, 'volumes'))).toBe(false);
+  });
+
+  it('leaves a variable whose source a step honours to that step', async () => {
+    const own = { name: 'A', valueFrom: { secretKeyRef: { name: 'in-a-vault', key: 'k' } } };
+    const web = pod({ containers: [container('app', { env: [own] })] });
+    const { configure } = startSetup({}, { honours: () => [['spec', 'containers', 0, 'env', 0]] });
+    const [app] = web.spec.containers;
+    const { env } = await configure(web, { container: { ...app, env: [{ name: 'A', value: 'step' }, ...app.env] } });
+    expect(env).toEqual({ A: 'step' });
+  });
+});
+
+it("starts a pod's other containers though one is certain to fail", async () => {
+  const web = pod({ containers: [container('app'), container('bad', { env: [{ name: 'A', value: '\0' }] })] });
+  const { configure } = startSetup();
+  expect((await configure(web)).name).toBe('app');
+  await expect(configure(web, { name: 'bad' })).rejects.toThrow('NUL');
+});
+
+it.runIf(process.platform === 'linux').each([
+  [false, 0o2775],
+  [true, 0o755],
+])("applies fsGroup to a plugin's volume, unless it is read-only: %s", async (readOnly, mode) => {
+  const volumeKinds = { nfs: { setUp: async (_, { directory }) => ({ hostPath: directory, readOnly }) } };
+  const spec = { securityContext: { fsGroup: process.getgid() } };
+  const folder = await startSetup({}, { volumeKinds }).mounted(podWithVolume({ nfs: {} }, { spec }));
+  expect(statSync(folder).mode & 0o7770).toBe(mode & 0o7770);
+});
+
+it('gives each pod with a user namespace a range of its own, across restarts, until it is released', async () => {
+  const runtime = { capabilities: { ...EVERYTHING, userNamespaces: true } };
+  const first = startSetup({}, { runtime });
+  const rangeOf = async ({ configure }, uid) => (await configure(pod({ hostUsers: false }, { uid }))).sandbox.userNamespace;
+  const [a, b] = await Promise.all([rangeOf(first, 'a'), rangeOf(first, 'b')]);
+  expect([Math.abs(a.hostId - b.hostId), a.length, Math.min(a.hostId, b.hostId) >= 65_536]).toEqual([65_536, 65_536, true]);
+  expect(JSON.parse(read(first.root, 'pods/a/userns')).gidMappings).toEqual([{ ...a, containerId: 0 }]);
+  const next = startSetup({ rootDirectory: first.root }, { runtime });
+  expect([await rangeOf(next, 'b'), (await next.configure(pod())).sandbox.userNamespace]).toEqual([b, undefined]);
+  await next.setup.release('a', next.signal);
+  expect(await rangeOf(next, 'c')).toEqual(a);
+});
+
+it('passes strict groups and recursive read-only mounts on to a runtime that has them', async () => {
+  const runtime = { capabilities: { ...EVERYTHING, strictGroups: true, recursiveReadOnly: true } };
+  const mount = { readOnly: true, recursiveReadOnly: 'IfPossible' };
+  const web = podWithVolume({}, { mount, spec: { securityContext: { supplementalGroupsPolicy: 'Strict' } } });
+  const { security, sandbox, mounts } = await startSetup({}, { runtime }).configure(web);
+  expect([security.strictGroups, sandbox.security.strictGroups, mounts[0].recursiveReadOnly]).toEqual([true, true, 'IfPossible']);
+  expect((await startSetup().configure(podWithVolume({}, { mount }))).mounts[0].recursiveReadOnly).toBeUndefined();
 });
 
 describe('removal', () => {

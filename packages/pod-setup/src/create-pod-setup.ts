@@ -1,124 +1,136 @@
-import { setMaxListeners } from 'node:events';
 import { rmdirSync } from 'node:fs';
 import {
+  messageOf,
   onAbort,
   PodwrightError,
   type Pod,
+  type PodManifest,
   type PodSetup,
+  type PodStep,
   type Problem,
   type SetupContext,
 } from '@podwright/contracts';
+import { makePrivateFolder, namesIn } from '@podwright/machine';
 import { describePod, formatPath } from '@podwright/pod-model';
-import { createPodCgroups } from './cgroups/pod-cgroups';
+import { cgroupStep } from './cgroups/cgroup-step';
 import { containerConfig, type PreparedPod } from './container/container-config';
 import { createPodObjects } from './container/pod-objects';
+import { containerResources } from './container/resources';
 import { readTerminationMessage } from './container/termination-message';
+import { fallbackCredentialsStep, nodeCredentialsStep, secretCredentials } from './credentials/pull-credentials';
+import { createSetupDeps, type SetupDeps } from './deps';
 import type { Layout } from './layout';
-import { makePrivateFolder, namesIn } from './machine/files';
 import type { PodSetupOptions } from './options';
-import { pullCredentials } from './pull-credentials';
-import { removeFolders, removeVolumes } from './removal';
+import { removePodFolders } from './removal';
 import { sandboxConfig } from './sandbox/sandbox-config';
-import { checkSupport } from './support/check-support';
-import { createPodVolumes } from './volumes/pod-volumes';
-import { createWorkshop, type Workshop } from './workshop';
+import { createUserNamespaces } from './sandbox/user-namespaces';
+import { withSteps } from './steps/with-steps';
+import { checkFields } from './support/check-support';
+import type { Support } from './support/checker';
+import { volumeStep } from './volumes/volume-step';
 
 export function createPodSetup(context: SetupContext, options: PodSetupOptions = {}): PodSetup {
-  const workshop = createWorkshop(context, options);
-  const { layout, runtime } = workshop;
+  const deps = createSetupDeps(context, options);
+  const cgroups = context.runtime.capabilities.resourceLimits ? options.cgroups : undefined;
+  const steps: Record<string, PodStep<SetupDeps> | undefined> = {
+    volumes: volumeStep(deps),
+    cgroups: cgroups && cgroupStep(deps, cgroups),
+    'node-credentials': nodeCredentialsStep,
+    'fallback-credentials': options.fallbackCredentials && fallbackCredentialsStep,
+  };
+  return withSteps(
+    createBaseSetup(deps, cgroups !== undefined),
+    Object.entries(steps).flatMap(([owner, step]) => (step ? { owner, step, host: deps } : [])),
+    {
+      ...context,
+      concurrent: true,
+      onCredentialsError: (owner, error) => context.log.warn(`Pulling without ${owner}: ${messageOf(error)}`),
+    },
+  );
+}
+
+/** What is left without the steps: refusals, the pod's folder, and the configs of its sandbox and containers. */
+function createBaseSetup(deps: SetupDeps, hasPodCgroups: boolean): PodSetup {
+  const { layout, runtime, options } = deps;
   const { capabilities } = runtime;
-  const cgroups =
-    options.cgroups && capabilities.resourceLimits ? createPodCgroups(workshop, options.cgroups) : undefined;
+  const hasCluster = deps.objects?.token !== undefined;
+  const userNamespaces = createUserNamespaces(deps);
   const prepared = new Map<string, PreparedPod>();
 
-  onAbort(context.signal, () => {
-    for (const uid of prepared.keys()) void stopFollowing(uid);
+  onAbort(deps.signal, () => {
+    for (const { objects } of prepared.values()) void objects?.stop();
     if (options.rootDirectory === undefined) removeIfEmpty(layout);
   });
 
-  function follow(pod: Pod): PreparedPod {
-    const isClustered = context.objects?.token !== undefined && capabilities.outlivesAgent;
-    const objects = context.objects && isClustered ? createPodObjects(workshop, context.objects, pod) : undefined;
-    return { volumes: createPodVolumes(workshop, pod), objects };
-  }
-
-  async function stopFollowing(uid: string): Promise<void> {
-    await Promise.all([prepared.get(uid)?.volumes.stop(), prepared.get(uid)?.objects?.stop()]);
-  }
-
-  const workshopFor = ({ metadata }: Pod): Workshop => ({
-    ...workshop,
-    objects: prepared.get(metadata.uid)?.objects ?? context.objects,
+  const depsFor = ({ metadata }: Pod): SetupDeps => ({
+    ...deps,
+    objects: prepared.get(metadata.uid)?.objects ?? deps.objects,
   });
 
-  function requireSupport(pod: Pod): void {
-    const { problems, notices } = checkSupport(pod, {
+  const supportOf = (pod: PodManifest): Support =>
+    checkFields(pod, {
       capabilities,
       hasImages: runtime.images !== undefined,
       hasExec: runtime.exec !== undefined,
-      hasCluster: context.objects?.token !== undefined,
-      hasPodCgroups: cgroups !== undefined,
-      canMount: workshop.mounter !== undefined,
-      volumeKinds: Object.keys(context.volumeKinds),
+      hasCluster,
+      hasPodCgroups,
+      canMount: deps.canMount,
+      volumeKinds: Object.keys(deps.volumeKinds),
       allowedUnsafeSysctls: options.allowedUnsafeSysctls,
+      honoured: deps.honours?.(pod),
     });
-    if (problems.length > 0) throw new PodwrightError('unsupported', describe(problems));
-    if (options.announceNotices && notices.length > 0 && !prepared.has(pod.metadata.uid)) {
-      context.recordEvent(pod, { type: 'Normal', reason: 'FieldNotHonoured', message: describe(notices) });
-    }
-  }
 
-  async function release(uid: string, signal: AbortSignal): Promise<void> {
-    shareWidely(signal);
-    await stopFollowing(uid);
+  async function release(uid: string): Promise<void> {
+    await prepared.get(uid)?.objects?.stop();
     prepared.delete(uid);
-    await Promise.all([removeVolumes(workshop, uid, signal), cgroups?.remove(uid, signal)]);
+    await userNamespaces.release(uid);
   }
 
   return {
-    async prepare(pod, signal) {
+    refusals: (pod) => supportOf(pod).problems,
+    async prepare(pod) {
       const { uid } = pod.metadata;
-      context.signal.throwIfAborted();
-      requireSupport(pod);
-      shareWidely(signal);
-      if (!prepared.has(uid)) prepared.set(uid, follow(pod));
-      const { volumes, objects } = prepared.get(uid)!;
+      deps.signal.throwIfAborted();
+      const { problems, notices, warnings = [] } = supportOf(pod);
+      if (problems.length > 0) throw new PodwrightError('unsupported', describe(problems));
+      if (!prepared.has(uid)) {
+        const outlivesOutage = hasCluster && capabilities.outlivesAgent;
+        prepared.set(uid, { objects: outlivesOutage ? createPodObjects(deps, deps.objects!, uid) : undefined });
+        const all = [...warnings, ...notices];
+        if (options.announceNotices && all.length > 0) {
+          deps.recordEvent(pod, { type: 'Normal', reason: 'FieldNotHonoured', message: describe(all) });
+        }
+      }
       // The folder comes first: it is what tells a later agent that there is a cgroup to remove.
-      if (capabilities.mounts || cgroups) await makePrivateFolder(layout.scratch(uid));
-      objects?.readAhead();
-      const steps = capabilities.mounts ? [volumes.setUp(pod, signal)] : [];
-      if (cgroups) steps.push(cgroups.ensure(pod, signal));
-      // Neither may still be at work when the caller tries again.
-      await Promise.allSettled(steps);
-      await Promise.all(steps);
+      if (capabilities.mounts || hasPodCgroups) await makePrivateFolder(layout.scratch(uid));
+      prepared.get(uid)?.objects?.readAhead(pod);
     },
     sandboxConfig: async (pod, attempt) => ({
-      ...(await sandboxConfig(workshop, pod, attempt)),
-      cgroupParent: cgroups?.parentFor(pod),
+      ...(await sandboxConfig(deps, pod, attempt)),
+      userNamespace: await userNamespaces.mappingFor(pod),
     }),
     async containerConfig(request) {
       const pod = prepared.get(request.pod.metadata.uid);
-      if (pod) return containerConfig(workshopFor(request.pod), request, pod);
+      if (pod) return containerConfig(depsFor(request.pod), request, pod);
       throw new PodwrightError('conflict', `${describePod(request.pod.metadata)} is not prepared. Call prepare first`);
     },
-    pullCredentials: (pod, image, signal) => pullCredentials(workshopFor(pod), { pod, image, signal }),
+    containerResources: (pod, container) => containerResources(deps, pod, container),
+    pullCredentials: (pod, image, signal) => secretCredentials(image, { pod, host: depsFor(pod), signal }),
     terminationMessage: readTerminationMessage,
     release,
     async remove(uid, signal) {
-      await release(uid, signal);
-      await removeFolders(workshop, uid, signal);
+      await release(uid);
+      await removePodFolders(deps, uid, signal);
     },
     list: () => namesIn(layout.pods),
   };
 }
 
-/** Each of a pod's volumes listens to the one signal, and Node takes more than ten listeners for a leak. */
-function shareWidely(signal: AbortSignal): void {
-  setMaxListeners(0, signal);
-}
+const MAX_FIELDS_NAMED = 20;
 
 function describe(problems: Problem[]): string {
-  return problems.map(({ path, message }) => `${formatPath(path)}: ${message}`).join('; ');
+  const named = problems.slice(0, MAX_FIELDS_NAMED).map(({ path, message }) => `${formatPath(path)}: ${message}`);
+  return [...named, ...(problems.length > named.length ? [`and ${problems.length - named.length} more`] : [])].join('; ');
 }
 
 /** Synchronous, because the process may be about to exit. */

@@ -12,9 +12,9 @@ export interface Placement {
 export function fieldValue({ metadata, spec }: Pod, fieldPath: string, placement?: Placement): string {
   const [, map, key] = /^metadata\.(labels|annotations)(?:\['(.+)'\])?$/.exec(fieldPath) ?? [];
   if (map) {
-    const entries = Object.entries(metadata[map as 'labels' | 'annotations'] ?? {});
-    if (key) return entries.find(([name]) => name === key)?.[1] ?? '';
-    const lines = entries.sort(([a], [b]) => (a < b ? -1 : 1)).map(([name, value]) => `${name}=${quote(value)}`);
+    const all = metadata[map as 'labels' | 'annotations'] ?? {};
+    if (key) return (Object.hasOwn(all, key) && all[key]) || '';
+    const lines = Object.entries(all).sort(([a], [b]) => (a < b ? -1 : 1)).map(([name, value]) => `${name}=${quote(value)}`);
     return lines.join('\n');
   }
   const podIps = placement ? inFamilyOrder(placement) : [];

@@ -2,59 +2,42 @@ import { randomUUID } from 'node:crypto';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { PodwrightError, type PodRef } from '@podwright/contracts';
+import { fileName, logFolderName, MAX_PATH, podLayout, type PodLayout } from '@podwright/machine';
 import type { PodSetupOptions } from './options';
 
-/** Where things are on disk. These are the kubelet's paths, so that either agent finds what the other left. */
-export interface Layout {
-  root: string;
-  pods: string;
+/** The kubelet's paths, with those that only the setup uses. */
+export interface Layout extends PodLayout {
   logs: string;
-  pod(uid: string): string;
-  volume(uid: string, folder: string, name: string): string;
-  readyMark(uid: string, folder: string, name: string): string;
+  readyMark(uid: string, kindFolder: string, name: string): string;
   subPath(uid: string, volume: string, container: string, mountIndex: number): string;
-  hostsFile(uid: string): string;
   lastRead(uid: string): string;
+  userNamespace(uid: string): string;
   terminationFile(uid: string, container: string, attempt: number): string;
   scratch(uid: string): string;
   podLogs(pod: PodRef): string;
 }
 
 export function createLayout({ rootDirectory, podLogsDirectory }: PodSetupOptions): Layout {
-  const root = resolve(rootDirectory ?? join(tmpdir(), `podwright-${randomUUID()}`));
-  const pods = join(root, 'pods');
-  const logs = resolve(podLogsDirectory ?? join(root, 'logs'));
-  const pod = (uid: string): string => join(pods, fileName(uid));
+  const base = podLayout(rootDirectory ?? join(tmpdir(), `podwright-${randomUUID()}`));
+  const logs = resolve(podLogsDirectory ?? join(base.root, 'logs'));
   return {
-    root,
-    pods,
+    ...base,
     logs,
-    pod,
-    volume: (uid, folder, name) => join(pod(uid), 'volumes', fileName(folder), fileName(name)),
-    readyMark: (uid, folder, name) => join(pod(uid), 'plugins', folder, fileName(name), 'ready'),
+    readyMark: (uid, kindFolder, name) => join(base.pluginData(uid, kindFolder), fileName(name), 'ready'),
     subPath: (uid, volume, container, mountIndex) =>
-      join(pod(uid), 'volume-subpaths', fileName(volume), fileName(container), String(mountIndex)),
-    hostsFile: (uid) => join(pod(uid), 'etc-hosts'),
-    lastRead: (uid) => join(pod(uid), 'podwright-objects.json'),
-    terminationFile: (uid, container, attempt) => join(pod(uid), 'containers', fileName(container), String(attempt)),
-    scratch: (uid) => join(pod(uid), 'plugins', 'podwright~runtime'),
-    podLogs: ({ namespace, name, uid }) => join(logs, fileName(`${namespace}_${name}_${uid}`)),
+      join(base.subPaths(uid), fileName(volume), fileName(container), String(mountIndex)),
+    lastRead: (uid) => join(base.pod(uid), 'podwright-objects.json'),
+    userNamespace: (uid) => join(base.pod(uid), 'userns'),
+    terminationFile: (uid, container, attempt) => join(base.pod(uid), 'containers', fileName(container), String(attempt)),
+    scratch: (uid) => base.pluginData(uid, 'podwright~runtime'),
+    podLogs: (pod) => join(logs, logFolderName(pod)),
   };
 }
 
-/** Gives the name back if it is one step of a path. A source need not have validated its pods. */
-export function fileName(name: string): string {
-  if (!/^\.{0,2}$|[/\0]/.test(name)) return name;
-  throw new PodwrightError('unsafe-path', `${JSON.stringify(name)} cannot name a folder. Use letters, digits and '-'`);
-}
-
-/** The steps of a path that, as written, stays under the folder that it is relative to. */
-export function stepsOf(path: string, what: string): string[] {
-  const steps = path.split('/').filter((step) => step !== '' && step !== '.');
-  if (!path.startsWith('/') && !path.includes('\0') && !steps.includes('..')) return steps;
+/** The segments of a path that, as written, stays under the folder that it is relative to. */
+export function segmentsOf(path: string, what: string): string[] {
+  if (path.length > MAX_PATH) throw new PodwrightError('limit-exceeded', `${what} is longer than a path can be`);
+  const segments = path.split('/').filter((segment) => segment !== '' && segment !== '.');
+  if (!path.startsWith('/') && !path.includes('\0') && !segments.includes('..')) return segments;
   throw new PodwrightError('unsafe-path', `${what} must be a relative path with no '..' in it`);
-}
-
-export function isWithin(path: string, folder: string): boolean {
-  return path === folder || path.startsWith(folder.endsWith('/') ? folder : `${folder}/`);
 }

@@ -1,30 +1,54 @@
-import { PodwrightError, type ObjectRef, type ObjectSource, type Pod } from '@podwright/contracts';
+import {
+  PodwrightError,
+  type ConfigMap,
+  type ObjectRef,
+  type ObjectSource,
+  type Pod,
+  type Secret,
+} from '@podwright/contracts';
 
 export type ObjectKind = 'ConfigMap' | 'Secret';
 
-export interface ObjectRequest extends ObjectRef {
-  kind: ObjectKind;
-  pod: Pod;
-  signal: AbortSignal;
+/** As the object holds it. It is decoded only when it is used. */
+export interface EncodedValue {
+  data: string;
+  encoding: 'utf8' | 'base64';
 }
 
-/** An object's values by key, decoded. It is empty for an optional object that is missing. */
-export async function readObject(
+/** A ConfigMap's or Secret's values. An optional object that is missing has none. */
+export interface ObjectValues {
+  keys(): string[];
+  /** Throws for a key that is missing, unless the reference is optional. */
+  get(key: string): EncodedValue | undefined;
+}
+
+export type ReadObject = (kind: ObjectKind, reference: ObjectRef) => Promise<ObjectValues>;
+
+export function textOf({ data, encoding }: EncodedValue): string {
+  return encoding === 'utf8' ? data : Buffer.from(data, encoding).toString();
+}
+
+/** Reads each object once, so that a user name and its password come from the same version. */
+export function createObjectReader(
   objects: ObjectSource | undefined,
-  { kind, name, optional, pod, signal }: ObjectRequest,
-  { withBinaryData = false } = {},
-): Promise<Map<string, Buffer>> {
-  const object = await objects?.get(kind, name, pod, signal);
-  if (!object && !optional) throw new PodwrightError('not-found', `${kind.toLowerCase()} "${name}" not found`);
-  const decode = (data: Record<string, string> | undefined, encoding: BufferEncoding): [string, Buffer][] =>
-    Object.entries(data ?? {}).map(([key, value]) => [key, Buffer.from(value ?? '', encoding)]);
-  const binaryData = withBinaryData && object && 'binaryData' in object ? object.binaryData : undefined;
-  return new Map([...decode(object?.data, kind === 'Secret' ? 'base64' : 'utf8'), ...decode(binaryData, 'base64')]);
-}
-
-/** Nothing if the key is missing and the object optional. */
-export function valueOf(values: Map<string, Buffer>, key: string, request: ObjectRequest): Buffer | undefined {
-  const { kind, name, optional, pod } = request;
-  if (values.has(key) || optional) return values.get(key);
-  throw new PodwrightError('not-found', `couldn't find key ${key} in ${kind} ${pod.metadata.namespace}/${name}`);
+  { pod, signal, withBinaryData = false }: { pod: Pod; signal: AbortSignal; withBinaryData?: boolean },
+): ReadObject {
+  const reads = new Map<string, Promise<ConfigMap | Secret | undefined> | undefined>();
+  return async (kind, { name, optional }) => {
+    const id = `${kind}/${name}`;
+    if (!reads.has(id)) reads.set(id, objects?.get(kind, name, pod, signal));
+    const object = await reads.get(id);
+    if (!object && !optional) throw new PodwrightError('not-found', `${kind.toLowerCase()} "${name}" not found`);
+    const data = object?.data ?? {};
+    const binaryData = (withBinaryData && object && 'binaryData' in object && object.binaryData) || {};
+    return {
+      keys: () => Object.keys(data).concat(Object.keys(binaryData)),
+      get(key) {
+        if (Object.hasOwn(binaryData, key)) return { data: binaryData[key] ?? '', encoding: 'base64' };
+        if (Object.hasOwn(data, key)) return { data: data[key] ?? '', encoding: kind === 'Secret' ? 'base64' : 'utf8' };
+        if (optional) return undefined;
+        throw new PodwrightError('not-found', `couldn't find key ${key} in ${kind} ${pod.metadata.namespace}/${name}`);
+      },
+    };
+  };
 }

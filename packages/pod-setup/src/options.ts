@@ -8,8 +8,10 @@ export interface CgroupOptions {
   root?: string;
   /** Defaults to `/sys/fs/cgroup`. Whether that is v1 or v2 is found out. */
   mountPoint?: string;
-  /** Limits all pods together to the allocatable memory. Defaults to true. */
+  /** Limits all pods together to the memory in `limits`. Defaults to true. */
   enforceAllocatable?: boolean;
+  /** The `cpu` and `memory` of all pods together. Defaults to what is allocatable, which leaves eviction no margin. */
+  limits?: Record<string, Quantity>;
   /** The most processes that one pod may have. Defaults to no limit. */
   podPidsLimit?: number;
 }
@@ -38,7 +40,12 @@ export interface PodSetupOptions {
   allowedUnsafeSysctls?: string[];
   /** Gives containers that name no seccomp profile the runtime's default, in place of none. */
   seccompDefault?: boolean;
-  /** Tried after the pod's `imagePullSecrets` and the root directory's `config.json`. */
+  /**
+   * Looks for the node's registry logins wherever the kubelet does: also in the working folder, the home folder and
+   * `/`, and in `.dockercfg`. Without it, only the root directory's `config.json` is read.
+   */
+  searchDockerConfig?: boolean;
+  /** Tried after the pod's `imagePullSecrets` and the node's logins. If it rejects, those are still used. */
   fallbackCredentials?: (image: string, signal: AbortSignal) => Promise<RegistryCredentials[]>;
   /** Whether to mount a tmpfs for Secrets and to pin each `subPath`. Defaults to whether this process may mount. */
   canMount?: boolean;

@@ -1,78 +1,83 @@
-import { lstat, realpath } from 'node:fs/promises';
+import { lstat, rmdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import { PodwrightError } from '@podwright/contracts';
-import { fileName, isWithin } from './layout';
-import { exists, ignoreMissing, namesIn } from './machine/files';
-import { mountsUnder } from './machine/mounts';
-import { KUBELET_FOLDERS, pluginFolder } from './volumes/kinds';
-import type { Workshop } from './workshop';
+import { hasCode } from '@podwright/contracts';
+import {
+  detachMounts,
+  exists,
+  ignoreMissing,
+  namesIn,
+  pluginVolumeFolder,
+  removeTrees,
+  requireUnmounted,
+  runProgram,
+  VOLUME_FOLDERS,
+} from '@podwright/machine';
+import type { SetupDeps } from './deps';
 
-const OWN_FOLDERS: readonly string[] = Object.values(KUBELET_FOLDERS);
+const OWN_FOLDERS: readonly string[] = Object.values(VOLUME_FOLDERS);
 
-export async function removeVolumes(workshop: Workshop, uid: string, signal: AbortSignal): Promise<void> {
-  const folder = await locate(workshop.layout.pods, uid);
-  if (!folder || !(await lstat(folder)).isDirectory()) return;
-  const volumes = join(folder, 'volumes');
-  const subPaths = join(folder, 'volume-subpaths');
-  const kinds = await namesIn(volumes);
-  if (kinds.length === 0 && (await namesIn(subPaths)).length === 0) return;
+export async function removeVolumes(deps: SetupDeps, uid: string, signal: AbortSignal): Promise<void> {
+  const { layout } = deps;
+  if (!(await isFolder(layout.pod(uid)))) return;
+  const [volumes, subPaths] = [layout.volumes(uid), layout.subPaths(uid)];
+  const kindFolders = await namesIn(volumes);
+  if (kindFolders.length === 0 && (await namesIn(subPaths)).length === 0) return;
 
-  for (const [kind, plugin] of Object.entries(workshop.volumeKinds)) {
-    const names = await namesIn(join(volumes, pluginFolder(kind)));
+  for (const [kind, plugin] of Object.entries(deps.volumeKinds)) {
+    const names = await namesIn(join(volumes, pluginVolumeFolder(kind)));
     // A pinned subPath would keep the plugin's own mount busy.
-    if (names.length > 0) await removeTrees(workshop, [subPaths], signal);
-    for (const name of names) await plugin.tearDown?.(workshop.layout.volume(uid, pluginFolder(kind), name), signal);
+    if (names.length > 0) await detachAndRemove(deps, [subPaths], signal);
+    for (const name of names) {
+      const directory = layout.volume(uid, pluginVolumeFolder(kind), name);
+      await plugin.tearDown?.(directory, signal);
+      await removeMountPoint(deps, directory, signal);
+    }
   }
-  // What a storage driver mounted for the kubelet, only that driver can take down.
-  const foreign = kinds.filter((kind) => !OWN_FOLDERS.includes(kind) && !kind.startsWith(pluginFolder('')));
-  for (const kind of foreign) refuseIfMounted(await mountsUnder(join(volumes, kind)));
-  await removeTrees(workshop, [subPaths, volumes], signal);
+  // What a storage driver mounted, only that driver can take down.
+  const foreign = kindFolders.filter((name) => !OWN_FOLDERS.includes(name) && !name.startsWith(pluginVolumeFolder('')));
+  if (foreign.length > 0) await requireUnmounted(...foreign.map((name) => join(volumes, name)));
+  await detachAndRemove(deps, [subPaths, volumes], signal);
+}
+
+/**
+ * A mount that a cancelled call is still making may land at any moment. The folder under a mount is empty, so `rmdir`
+ * removes it without a walk, and the late mount then fails. Only one that a plugin keeps plain files in is left.
+ */
+async function removeMountPoint({ canMount }: SetupDeps, directory: string, signal: AbortSignal): Promise<void> {
+  if (canMount) await detachMounts([directory], signal);
+  await requireUnmounted(directory);
+  await rmdir(directory).catch((error: unknown) => {
+    if (!hasCode(error, 'ENOENT', 'ENOTEMPTY', 'ENOTDIR')) throw error;
+  });
 }
 
 /** The pod's folder and its logs. Only the UID is known of it, and the name of its log folder ends with that. */
-export async function removeFolders(workshop: Workshop, uid: string, signal: AbortSignal): Promise<void> {
-  const { pods, logs } = workshop.layout;
-  const logFolders = (await namesIn(logs)).filter((name) => name.split('_').slice(2).join('_') === uid);
-  const found = await Promise.all([locate(pods, uid), ...logFolders.map((name) => locate(logs, name))]);
-  const trees = found.filter((path) => path !== undefined);
-  if (trees.length > 0) await removeTrees(workshop, trees, signal);
+export async function removePodFolders(deps: SetupDeps, uid: string, signal: AbortSignal): Promise<void> {
+  const { layout } = deps;
+  const logFolders = (await namesIn(layout.logs)).filter((name) => name.split('_').slice(2).join('_') === uid);
+  const trees = logFolders.map((name) => join(layout.logs, name));
+  if (await exists(layout.pod(uid))) trees.push(layout.pod(uid));
+  if (trees.length > 0) await detachAndRemove(deps, trees, signal);
 }
 
-/** The path as the mount table would have it, if there is anything there. If that is a link, it is not followed. */
-async function locate(parent: string, name: string): Promise<string | undefined> {
-  return (await exists(join(parent, fileName(name)))) ? join(await realpath(parent), name) : undefined;
-}
-
-function refuseIfMounted([point]: string[]): void {
-  if (!point) return;
-  const message = `${point} is still mounted, and what it holds may be someone's data. Unmount it, and it will be removed`;
-  throw new PodwrightError('unsafe-path', message);
-}
-
-/** It deletes nothing until the mount table shows no mount within: a bind mount cannot be told by its device. */
-async function removeTrees({ mounter, run, runtime }: Workshop, trees: string[], signal: AbortSignal): Promise<void> {
-  const listMounts = async (): Promise<string[]> =>
-    (await mountsUnder('/')).filter((point) => trees.some((tree) => isWithin(point, tree)));
-  let mounts = await listMounts();
-  // Taking one mount away may bare another at the same point.
-  for (let rounds = mounts.length; mounter && rounds > 0 && mounts.length > 0; rounds--) {
-    await mounter.detach(mounts, signal);
-    mounts = await listMounts();
-  }
-  refuseIfMounted(mounts);
-
-  // Unlike Node's, this `rm` copes with any depth and any number of files, at no cost to the agent's heap.
-  const remove = (): Promise<void> => run(['rm', '-rf', '--', ...trees], signal);
+async function detachAndRemove({ canMount, runtime }: SetupDeps, trees: string[], signal: AbortSignal): Promise<void> {
+  if (canMount) await detachMounts(trees, signal);
   try {
-    await remove();
+    await removeTrees(trees, signal);
   } catch (error) {
-    signal.throwIfAborted();
+    if (signal.aborted || !hasCode(error, 'operation-failed')) throw error;
+    await requireUnmounted(...trees);
     // What is left was written by another user, or is in a folder that a container made read-only.
     for (const tree of trees) {
-      if (!(await lstat(tree).catch(ignoreMissing))?.isDirectory()) continue;
+      if (!(await isFolder(tree))) continue;
       if (runtime.removeFolder) await runtime.removeFolder(tree, signal);
-      else await run(['chmod', '-R', 'u+rwX', tree], signal).catch(() => Promise.reject(error as Error));
+      else await runProgram(['chmod', '-R', 'u+rwX', tree], signal).catch(() => Promise.reject(error as Error));
     }
-    await remove();
+    await removeTrees(trees, signal);
   }
+}
+
+/** A link to one is not. */
+async function isFolder(path: string): Promise<boolean> {
+  return (await lstat(path).catch(ignoreMissing))?.isDirectory() ?? false;
 }

@@ -2,8 +2,7 @@ import { mkdtempSync, readFileSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { containersOf } from '@podwright/pod-model';
-import { container, createManualClock, pod } from '@podwright/testing';
-import { silentLog } from '@podwright/contracts';
+import { container, pod, testHost } from '@podwright/testing';
 import { onTestFinished, vi } from 'vitest';
 import { createPodSetup } from './create-pod-setup';
 
@@ -60,22 +59,17 @@ export function fakeObjects(clock) {
 /** A setup that mounts nothing, in a folder of the test's own. */
 export function startSetup(options = {}, { runtime = {}, ...context } = {}) {
   const root = 'rootDirectory' in options ? options.rootDirectory : tempFolder();
-  const clock = createManualClock();
+  const host = testHost();
+  const { clock, events, logged, stop } = host;
   const objects = fakeObjects(clock);
-  const events = [];
-  const stopping = new AbortController();
   const { signal } = new AbortController();
-  onTestFinished(() => stopping.abort());
+  onTestFinished(stop);
   const setup = createPodSetup(
     {
-      node: { name: 'node-1', ips: ['192.0.2.1'] },
-      clock,
-      log: silentLog,
-      signal: stopping.signal,
+      ...host,
       runtime: { capabilities: EVERYTHING, images: {}, exec() {}, ...runtime },
       objects,
       volumeKinds: {},
-      recordEvent: (_pod, event) => events.push(event),
       ...context,
     },
     { rootDirectory: root, canMount: false, resolvConf: '', clusterDns: ['10.96.0.10'], ...options },
@@ -101,5 +95,5 @@ export function startSetup(options = {}, { runtime = {}, ...context } = {}) {
   const mounted = async (subject, path = '/v', request = {}) =>
     (await configure(subject, request)).mounts.find(({ containerPath }) => containerPath === path)?.hostPath;
 
-  return { setup, root, clock, objects, events, signal, configure, mounted, stop: () => stopping.abort() };
+  return { setup, root, clock, objects, events, logged, signal, configure, mounted, stop };
 }

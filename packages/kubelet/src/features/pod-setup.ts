@@ -46,6 +46,7 @@ export const podSetup = feature({
       cpuQuotaPeriodMicros: settings.cpuCFSQuotaPeriod * 1000,
       allowedUnsafeSysctls: settings.allowedUnsafeSysctls,
       seccompDefault: settings.seccompDefault,
+      searchDockerConfig: true,
       announceNotices: true,
     });
   },

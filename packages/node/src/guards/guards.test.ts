@@ -129,7 +129,7 @@ describe('the takeover guard', () => {
 
   it.each([
     ['csi/pv-1', { persistentVolumeClaim: {} }, [], true],
-    ['nfs/pv-1', { persistentVolumeClaim: {} }, [], false],
+    ['iscsi/pv-1', { persistentVolumeClaim: {} }, [], false],
     ['nfs/data', { nfs: {} }, [], true],
     ['nfs/data', { nfs: {} }, ['nfs'], false],
   ])('takes over the mount %s of %j, with the volume kinds %j: %s', async (folder, source, volumeKinds, passes) => {

@@ -25,7 +25,7 @@ export interface TakeoverGuardOptions {
 }
 
 /** Where a step that honours claims finds what the kubelet mounted for them. Other kinds of PersistentVolume it does not. */
-const CLAIM_FOLDERS = ['kubernetes.io~csi', 'kubernetes.io~local-volume'];
+const CLAIM_FOLDERS = ['kubernetes.io~csi', 'kubernetes.io~local-volume', 'kubernetes.io~nfs'];
 
 /**
  * Refuses to take over a node that runs pods which Podwright could not look after, and names them. For a pod that

@@ -1,15 +1,13 @@
 import type { ResourceLimits } from '@podwright/contracts';
+import type { CgroupDriverName, CgroupName } from '@podwright/machine';
 
-/** The steps from the root, such as `['kubepods', 'burstable', 'pod1234']`. */
-export type CgroupName = string[];
-
+/** What is left out stays as it is. `Infinity` lifts a limit. */
 export interface CgroupLimits extends Omit<ResourceLimits, 'oomScoreAdjust'> {
   pids?: number;
 }
 
 export interface CgroupDriver {
-  /** As a runtime with the same driver takes it. */
-  parentFor(name: CgroupName): string;
+  name: CgroupDriverName;
   /** Makes the cgroup if it is not there. Its parent is. */
   apply(name: CgroupName, limits: CgroupLimits, signal: AbortSignal): Promise<void>;
   /** Removing one that is not there succeeds. */

@@ -1,64 +1,56 @@
-import { existsSync } from 'node:fs';
-import { join } from 'node:path';
-import { messageOf } from '@podwright/contracts';
-import type { Run } from '../machine/shell';
-import { cpuWeight, type CgroupDriver, type CgroupLimits, type CgroupName } from './driver';
-import type { Hierarchies } from './hierarchies';
+import { basename } from 'node:path';
+import { messageOf, type Clock } from '@podwright/contracts';
+import { cgroupPath, exists, type CgroupHierarchies, type CgroupName } from '@podwright/machine';
+import { DEFAULT_CPU_PERIOD_MICROS } from '../container/resources';
+import { callSystemd, type DbusValue } from './dbus';
+import { cpuWeight, type CgroupDriver, type CgroupLimits } from './driver';
+import { removeCgroup } from './remove-cgroup';
 
-const MANAGER = ['org.freedesktop.systemd1', '/org/freedesktop/systemd1', 'org.freedesktop.systemd1.Manager'];
+const NO_LIMIT = 2n ** 64n - 1n;
 
-/** A slice's name holds its ancestors', joined by dashes. So a dash within a step must be something else. */
-function sliceOf(name: CgroupName): string {
-  return `${name.map((step) => step.replaceAll('-', '_')).join('-')}.slice`;
-}
+const sliceOf = (name: CgroupName): DbusValue => ['s', basename(cgroupPath(name, 'systemd'))];
 
-function pathOf(name: CgroupName): string {
-  return name.map((_, index) => sliceOf(name.slice(0, index + 1))).join('/');
-}
-
-/** As `busctl` takes an array of properties: their count, then the name, type and value of each. */
-function propertiesOf(limits: CgroupLimits, isV2: boolean): string[] {
-  const { cpuShares, cpuQuotaMicros, cpuPeriodMicros, memoryBytes, pids } = limits;
+function propertiesOf(limits: CgroupLimits, isV2: boolean): DbusValue {
+  const { cpuShares, cpuQuotaMicros, cpuPeriodMicros = DEFAULT_CPU_PERIOD_MICROS, memoryBytes, pids } = limits;
   const numbers = {
     [isV2 ? 'CPUWeight' : 'CPUShares']: cpuShares && isV2 ? cpuWeight(cpuShares) : cpuShares,
-    CPUQuotaPeriodUSec: cpuPeriodMicros,
+    // systemd has this property only since version 242, so the default goes unsaid.
+    CPUQuotaPeriodUSec: cpuPeriodMicros === DEFAULT_CPU_PERIOD_MICROS ? undefined : cpuPeriodMicros,
     // systemd keeps whole percents of a core. Rounded down, the pod's quota would be less than its container's.
-    CPUQuotaPerSecUSec: cpuQuotaMicros && Math.ceil((cpuQuotaMicros * 100) / cpuPeriodMicros!) * 10_000,
+    CPUQuotaPerSecUSec: cpuQuotaMicros && Math.ceil((cpuQuotaMicros * 100) / cpuPeriodMicros) * 10_000,
     [isV2 ? 'MemoryMax' : 'MemoryLimit']: memoryBytes,
     TasksMax: pids,
   };
-  const properties = [
-    ...['CPUAccounting', 'MemoryAccounting', 'TasksAccounting'].map((name) => [name, 'b', 'true']),
-    ...Object.entries(numbers).flatMap(([name, value]) => (value === undefined ? [] : [[name, 't', String(value)]])),
-  ];
-  return [String(properties.length), ...properties.flat()];
+  const property = (name: string, value: DbusValue): DbusValue[] => [['s', name], ['v', value]];
+  const accounting = ['CPUAccounting', 'MemoryAccounting', 'TasksAccounting'].map((name) => property(name, ['b', 1]));
+  const set = Object.entries(numbers).flatMap(([name, value]) =>
+    value === undefined ? [] : [property(name, ['t', value >= NO_LIMIT ? NO_LIMIT : BigInt(Math.round(value))])],
+  );
+  return ['a(sv)', [...accounting, ...set]];
 }
 
 /** Each cgroup is a transient slice. systemd would undo limits that were written behind its back. */
-export function createSystemdDriver(hierarchies: Hierarchies, run: Run): CgroupDriver {
-  const { mountPoint, isV2 } = hierarchies;
-  const call = (method: string[], signal: AbortSignal): Promise<void> =>
-    run(['busctl', 'call', ...MANAGER, ...method], signal);
+export function createSystemdDriver(hierarchies: CgroupHierarchies, clock: Clock): CgroupDriver {
   return {
-    parentFor: sliceOf,
+    name: 'systemd',
     async apply(name, limits, signal) {
-      const slice = sliceOf(name);
-      const properties = propertiesOf(limits, isV2);
+      const properties = propertiesOf(limits, hierarchies.isV2);
       try {
-        await call(['StartTransientUnit', 'ssa(sv)a(sa(sv))', slice, 'replace', ...properties, '0'], signal);
+        await callSystemd('StartTransientUnit', [sliceOf(name), ['s', 'replace'], properties, ['a(sa(sv))', []]], signal);
       } catch (error) {
         if (!/already/.test(messageOf(error))) throw error;
-        await call(['SetUnitProperties', 'sba(sv)', slice, 'true', ...properties], signal);
+        await callSystemd('SetUnitProperties', [sliceOf(name), ['b', 1], properties], signal);
       }
     },
     async remove(name, signal) {
-      if (existsSync(join(mountPoint, isV2 ? '' : 'systemd', pathOf(name)))) {
-        await call(['StopUnit', 'ss', sliceOf(name), 'replace'], signal).catch((error: unknown) => {
+      const path = cgroupPath(name, 'systemd');
+      if (await exists(hierarchies.folderOf('systemd', path))) {
+        await callSystemd('StopUnit', [sliceOf(name), ['s', 'replace']], signal).catch((error: unknown) => {
           if (!/not loaded/.test(messageOf(error))) throw error;
         });
       }
       // On v1 the runtime also made it in hierarchies that systemd does not look after.
-      await hierarchies.remove(pathOf(name), signal);
+      await removeCgroup(hierarchies, path, { clock, signal });
     },
   };
 }

@@ -1,12 +1,12 @@
 import { readFile } from 'node:fs/promises';
 import { posix } from 'node:path';
 import type { ContainerConfig, ContainerRequest, Mount } from '@podwright/contracts';
+import { ignoreMissing } from '@podwright/machine';
 import { containerHash, DEFAULT_GRACE_SECONDS } from '@podwright/pod-model';
-import { ignoreMissing, writeWithMode } from '../machine/files';
+import { writeWithMode } from '../ownership';
 import { hostsOf } from '../sandbox/hosts-file';
-import type { PodVolumes } from '../volumes/pod-volumes';
 import { volumeMounts } from '../volumes/volume-mounts';
-import type { Workshop } from '../workshop';
+import type { SetupDeps } from '../deps';
 import { environmentOf } from './environment';
 import type { PodObjects } from './pod-objects';
 import { containerResources } from './resources';
@@ -15,25 +15,24 @@ import { makeTerminationFile } from './termination-message';
 
 /** What is kept of a pod from `prepare` to `release`. */
 export interface PreparedPod {
-  volumes: PodVolumes;
   objects?: PodObjects;
   /** The text that its hosts file was last given. */
   hosts?: string;
 }
 
 export async function containerConfig(
-  workshop: Workshop,
+  deps: SetupDeps,
   request: ContainerRequest,
   prepared: PreparedPod,
 ): Promise<ContainerConfig> {
   const { pod, container, sandbox, attempt, image } = request;
-  const { capabilities } = workshop.runtime;
-  const security = capabilities.securityContext ? containerSecurity(workshop, request) : {};
-  const { variables, expand } = await environmentOf(workshop, request);
+  const { capabilities } = deps.runtime;
+  const security = capabilities.securityContext ? containerSecurity(deps, request) : {};
+  const { variables, expand } = await environmentOf(deps, request);
   const mounts = capabilities.mounts
     ? await Promise.all([
-        volumeMounts(workshop, { ...request, volumes: prepared.volumes, variables }),
-        managedMounts(workshop, request, prepared),
+        volumeMounts(deps, request, variables),
+        managedMounts(deps, request, prepared),
       ])
     : [];
   return {
@@ -48,7 +47,7 @@ export async function containerConfig(
     env: Object.fromEntries(variables),
     workingDir: container.workingDir || undefined,
     mounts: mounts.flat(),
-    resources: capabilities.resourceLimits ? containerResources(pod, container, workshop.options) : {},
+    resources: containerResources(deps, pod, container),
     security,
     spec: container,
     gracePeriodSeconds: pod.spec.terminationGracePeriodSeconds ?? DEFAULT_GRACE_SECONDS,
@@ -56,7 +55,7 @@ export async function containerConfig(
 }
 
 /** The hosts file and the termination message file, unless the container mounts something of its own there. */
-async function managedMounts(workshop: Workshop, request: ContainerRequest, prepared: PreparedPod): Promise<Mount[]> {
+async function managedMounts(deps: SetupDeps, request: ContainerRequest, prepared: PreparedPod): Promise<Mount[]> {
   const { pod, container, podIps } = request;
   const taken = container.volumeMounts?.map(({ mountPath }) => posix.resolve('/', mountPath)) ?? [];
   const mount = async (path: string, make: () => Promise<string>): Promise<Mount[]> => {
@@ -64,8 +63,8 @@ async function managedMounts(workshop: Workshop, request: ContainerRequest, prep
     return taken.includes(containerPath) ? [] : [{ hostPath: await make(), containerPath, readOnly: false }];
   };
   const makeHostsFile = async (): Promise<string> => {
-    const path = workshop.layout.hostsFile(pod.metadata.uid);
-    const hosts = await hostsOf(pod, podIps, workshop.options);
+    const path = deps.layout.hostsFile(pod.metadata.uid);
+    const hosts = await hostsOf(pod, podIps, deps.options);
     // A write empties it under the pod's running containers: for a moment, or on a full disk for good.
     prepared.hosts ??= await readFile(path, 'utf8').catch(ignoreMissing);
     if (hosts !== prepared.hosts) await writeWithMode(path, hosts, 0o644);
@@ -73,9 +72,9 @@ async function managedMounts(workshop: Workshop, request: ContainerRequest, prep
     return path;
   };
   const mounts = await Promise.all([
-    workshop.runtime.capabilities.podNetwork ? mount('/etc/hosts', makeHostsFile) : [],
+    deps.runtime.capabilities.podNetwork ? mount('/etc/hosts', makeHostsFile) : [],
     mount(container.terminationMessagePath || '/dev/termination-log', () =>
-      makeTerminationFile(workshop.layout, request),
+      makeTerminationFile(deps.layout, request),
     ),
   ]);
   return mounts.flat();

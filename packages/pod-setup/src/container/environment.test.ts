@@ -1,5 +1,8 @@
+import { execFileSync } from 'node:child_process';
+import { symlinkSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { container, pod } from '@podwright/testing';
-import { expect, it } from 'vitest';
+import { describe, expect, it } from 'vitest';
 import { base64, startSetup } from '../setup.test-kit';
 
 const withApp = (fields, spec = {}, metadata = {}) =>
@@ -77,6 +80,50 @@ it.each([
 it('refuses variables that double each other without end', async () => {
   const env = [{ name: 'A', value: 'x' }, ...Array(60).fill({ name: 'A', value: '$(A)$(A)' })];
   await expect(startSetup().configure(withApp({ env }))).rejects.toMatchObject({ code: 'limit-exceeded' });
+});
+
+it('refuses one ConfigMap under so many prefixes that no process could start', async () => {
+  const { objects, configure } = startSetup();
+  objects.put('ConfigMap', 'c', { data: { A: 'x'.repeat(2 ** 20) } });
+  const under = (prefixOf) => withApp({ envFrom: Array.from({ length: 20 }, (_, n) => ({ prefix: prefixOf(n), configMapRef: { name: 'c' } })) });
+  await expect(configure(under((n) => `P${n}`))).rejects.toMatchObject({ code: 'limit-exceeded' });
+  expect(Object.keys((await configure(under(() => 'SAME_'))).env)).toEqual(['SAME_A']);
+});
+
+describe('fileKeyRef', () => {
+  /** The variable's value, once an init container has left these files in the volume. */
+  async function valueFrom(reference, leave) {
+    const env = [{ name: 'X', valueFrom: { fileKeyRef: { volumeName: 'v', path: 'vars', key: 'A', ...reference } } }];
+    const init = container('init', { volumeMounts: [{ name: 'v', mountPath: '/v' }] });
+    const web = withApp({ env }, { initContainers: [init], volumes: [{ name: 'v', emptyDir: {} }] });
+    const { mounted, configure } = startSetup();
+    const file = join(await mounted(web, '/v', { name: 'init' }), 'vars');
+    if (typeof leave === 'string') writeFileSync(file, leave);
+    else leave?.(file);
+    return (await configure(web)).env.X;
+  }
+
+  it.each([
+    ['# A=no\nB=1\nA=b=c $(B)\nA=later', 'b=c $(B)'],
+    ["B='x\nA=no'\nA='two\nlines' # note", 'two\nlines'],
+    ['\ufeffA=saved on Windows\r\n', 'saved on Windows'],
+    ['A=', ''],
+  ])('reads %j', async (text, value) => {
+    expect(await valueFrom({}, text)).toBe(value);
+  });
+
+  it.each([undefined, 'B=1'])('needs the key, unless it is optional: %j', async (text) => {
+    await expect(valueFrom({}, text)).rejects.toMatchObject({ code: 'not-found' });
+    expect(await valueFrom({ optional: true }, text)).toBeUndefined();
+  });
+
+  it.each([
+    ['a link out of the volume', (file) => symlinkSync('/etc/os-release', file), 'unsafe-path'],
+    ['a FIFO', (file) => execFileSync('mkfifo', [file]), 'limit-exceeded'],
+    ['a large file', 'A='.padEnd(300_000, 'x'), 'limit-exceeded'],
+  ])('does not read %s', async (_, leave, code) => {
+    await expect(valueFrom({ optional: true }, leave)).rejects.toMatchObject({ code });
+  });
 });
 
 it('gives Service variables where the pod has not taken the name', async () => {

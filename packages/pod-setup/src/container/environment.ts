@@ -1,8 +1,10 @@
 import { PodwrightError, type ContainerRequest, type EnvVar, type ObjectRef } from '@podwright/contracts';
-import { expandVariables } from '@podwright/pod-model';
+import { containersOf, expandVariables } from '@podwright/pod-model';
+import type { SetupDeps } from '../deps';
 import { fieldValue, resourceValue } from '../downward';
-import { readObject, valueOf, type ObjectKind, type ObjectRequest } from '../objects';
-import type { Workshop } from '../workshop';
+import { createObjectReader, textOf, type ObjectValues } from '../objects';
+import { createPacer } from '../pacing';
+import { readFileKey } from './env-file';
 import { servicesFor, serviceVariables } from './service-variables';
 
 export interface Environment {
@@ -12,79 +14,97 @@ export interface Environment {
 }
 
 // More than Linux lets a process start with. Without a bound, forty variables that each double the last fill any heap.
-const MAX_EXPANDED_CHARACTERS = 8 * 2 ** 20;
+const MAX_CHARACTERS = 8 * 2 ** 20;
+/** What Linux counts for a variable beside its text: a pointer, `=` and a NUL. */
+const OVERHEAD = 10;
 
-export async function environmentOf(workshop: Workshop, request: ContainerRequest): Promise<Environment> {
+export async function environmentOf(deps: SetupDeps, request: ContainerRequest): Promise<Environment> {
   const { pod, container, signal } = request;
-  const sources = createSources(workshop, request);
+  const envFrom = container.envFrom ?? [];
+  const env = withoutHonouredSources(deps, request);
+  const readObject = createObjectReader(deps.objects, { pod, signal });
+  const read = async (configMap?: ObjectRef, secret?: ObjectRef): Promise<ObjectValues | undefined> =>
+    configMap ? readObject('ConfigMap', configMap) : secret && readObject('Secret', secret);
   const [services, imported, referenced] = await Promise.all([
-    servicesFor(workshop, pod, signal),
-    Promise.all((container.envFrom ?? []).map(sources.everyKey)),
-    Promise.all((container.env ?? []).map(sources.oneValue)),
+    servicesFor(deps, pod, signal),
+    Promise.all(envFrom.map(({ configMapRef, secretRef }) => read(configMapRef, secretRef))),
+    Promise.all(env.map(({ valueFrom }) => read(valueFrom?.configMapKeyRef, valueFrom?.secretKeyRef))),
   ]);
 
-  const variables = new Map([...serviceVariables(pod, services), ...imported.flat()]);
-  let expanded = 0;
-  const lookUp = (name: string): string | undefined => {
-    expanded += variables.get(name)?.length ?? 0;
-    if (expanded <= MAX_EXPANDED_CHARACTERS) return variables.get(name);
-    throw new PodwrightError('limit-exceeded', `$(${name}) takes the container's expansions past 8 MiB. Use a volume`);
-  };
-  const expand = (text: string): string => expandVariables(text, lookUp);
-  container.env?.forEach(({ name, value, valueFrom }, index) => {
-    const resolved = value || !valueFrom ? expand(value ?? '') : referenced[index];
-    if (resolved !== undefined) variables.set(name, resolved);
-  });
+  const { set, ...environment } = createEnvironment();
+  const pace = createPacer(signal);
+  for (const [name, value] of serviceVariables(pod, services)) set(name, value);
+  for (const [index, values] of imported.entries()) {
+    for (const key of values?.keys() ?? []) {
+      await pace();
+      set((envFrom[index]!.prefix ?? '') + key, textOf(values!.get(key)!));
+    }
+  }
+  for (const [index, { name, value, valueFrom }] of env.entries()) {
+    await pace();
+    const resolved =
+      value || !valueFrom ? environment.expand(value ?? '') : await valueOf(deps, request, valueFrom, referenced[index]);
+    if (resolved !== undefined) set(name, resolved);
+  }
 
   // A runtime would refuse these too, but may quote the value as it does.
-  for (const [name, value] of variables) {
-    const fault = /^$|[=\0]/.test(name) ? 'cannot have this name' : value.includes('\0') && 'cannot hold a NUL byte';
-    if (fault) throw new PodwrightError('invalid-manifest', `The variable ${JSON.stringify(name)} ${fault}`);
+  for (const [name, value] of environment.variables) {
+    await pace();
+    validateVariable(name, value);
   }
-  return { variables, expand };
+  return environment;
 }
 
-interface Sources {
-  everyKey: (source: {
-    prefix?: string;
-    configMapRef?: ObjectRef;
-    secretRef?: ObjectRef;
-  }) => Promise<[string, string][]>;
-  oneValue: (variable: EnvVar) => Promise<string | undefined>;
+export function validateVariable(name: string, value: string): void {
+  const fault = /^$|[=\0]/.test(name) ? 'cannot have this name' : value.includes('\0') && 'cannot hold a NUL byte';
+  if (fault) throw new PodwrightError('invalid-manifest', `The variable ${JSON.stringify(name)} ${fault}`);
 }
 
-function createSources({ objects, node, allocatable }: Workshop, request: ContainerRequest): Sources {
-  const { pod, container, podIps, signal } = request;
-  const requestFor = (configMap?: ObjectRef, secret?: ObjectRef): ObjectRequest | undefined => {
-    const kind: ObjectKind = configMap ? 'ConfigMap' : 'Secret';
-    const reference = configMap ?? secret;
-    return reference && { ...reference, kind, pod, signal };
+function createEnvironment(): Environment & { set: (name: string, value: string) => void } {
+  const variables = new Map<string, string>();
+  let [size, expanded] = [0, 0];
+  const lookUp = (name: string): string | undefined => {
+    expanded += variables.get(name)?.length ?? 0;
+    if (expanded <= MAX_CHARACTERS) return variables.get(name);
+    throw new PodwrightError('limit-exceeded', `$(${name}) takes the container's expansions past 8 MiB. Use a volume`);
   };
-  // One read of each object, so that a user name and its password come from the same version.
-  const reads = new Map<string, Promise<Map<string, Buffer>>>();
-  const read = (wanted: ObjectRequest): Promise<Map<string, Buffer>> => {
-    const id = `${wanted.kind}/${wanted.name}/${wanted.optional ?? false}`;
-    if (!reads.has(id)) reads.set(id, readObject(objects, wanted));
-    return reads.get(id)!;
-  };
-
   return {
-    async everyKey({ prefix, configMapRef, secretRef }) {
-      const wanted = requestFor(configMapRef, secretRef);
-      return wanted ? [...(await read(wanted))].map(([key, value]) => [(prefix ?? '') + key, value.toString()]) : [];
-    },
-    async oneValue({ valueFrom }) {
-      const { fieldRef, resourceFieldRef: resource, configMapKeyRef, secretKeyRef } = valueFrom ?? {};
-      if (fieldRef) return fieldValue(pod, fieldRef.fieldPath, { nodeName: node.name, hostIps: node.ips, podIps });
-      if (resource) {
-        return resourceValue(
-          pod,
-          { ...resource, containerName: resource.containerName || container.name },
-          allocatable,
-        );
+    variables,
+    expand: (text) => expandVariables(text, lookUp),
+    set(name, value) {
+      size += value.length - (variables.get(name)?.length ?? -(name.length + OVERHEAD));
+      if (size > MAX_CHARACTERS) {
+        throw new PodwrightError('limit-exceeded', `${name} takes the container's variables past 8 MiB. Use a volume`);
       }
-      const wanted = requestFor(configMapKeyRef, secretKeyRef);
-      return wanted && valueOf(await read(wanted), (configMapKeyRef ?? secretKeyRef)!.key, wanted)?.toString();
+      variables.set(name, value);
     },
   };
+}
+
+/** A plugin's step has set the variables whose source it honours. Its own come first in `env`, and shift the rest. */
+function withoutHonouredSources(deps: SetupDeps, { pod, container }: ContainerRequest): EnvVar[] {
+  const declared = containersOf(pod).find((each) => each.container.name === container.name);
+  const honoured = new Set(
+    declared?.container.env?.filter(({ valueFrom }, index) =>
+      Object.keys(valueFrom ?? {}).some((source) => deps.isHonoured(pod, [...declared.path, 'env', index, 'valueFrom', source])),
+    ),
+  );
+  return (container.env ?? []).filter((variable) => !honoured.has(variable));
+}
+
+async function valueOf(
+  deps: SetupDeps,
+  request: ContainerRequest,
+  { fieldRef, resourceFieldRef, fileKeyRef, configMapKeyRef, secretKeyRef }: NonNullable<EnvVar['valueFrom']>,
+  values: ObjectValues | undefined,
+): Promise<string | undefined> {
+  const { pod, container, podIps } = request;
+  if (fieldRef) return fieldValue(pod, fieldRef.fieldPath, { nodeName: deps.node.name, hostIps: deps.node.ips, podIps });
+  if (resourceFieldRef) {
+    const containerName = resourceFieldRef.containerName || container.name;
+    return resourceValue(pod, { ...resourceFieldRef, containerName }, deps.allocatable);
+  }
+  if (fileKeyRef) return readFileKey(deps, request, fileKeyRef);
+  const value = values?.get((configMapKeyRef ?? secretKeyRef)!.key);
+  return value && textOf(value);
 }

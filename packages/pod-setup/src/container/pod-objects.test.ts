@@ -80,6 +80,15 @@ it('prefers what the cluster says, keeps that, and removes it with the pod', asy
   expect(readdirSync(join(root, 'pods'))).toEqual([]);
 });
 
+it('stores only the keys that variables use', async () => {
+  const { configure, objects, file } = start();
+  const names = ['a', 'b', 'c'];
+  for (const name of names) objects.put('ConfigMap', name, { data: { small: name, large: 'x'.repeat(2 ** 19) } });
+  const env = names.map((name) => ({ name, valueFrom: { configMapKeyRef: { name, key: 'small' } } }));
+  await configure(pod({ containers: [container('app', { env })] }));
+  await soon(() => expect(names.map((name) => JSON.parse(read(file))[`ConfigMap ${name}`].data)).toEqual(names.map((small) => ({ small }))));
+});
+
 it('does not write the hosts file of an adopted pod again, which on a full disk would leave it empty', async () => {
   const first = start();
   const hosts = await first.mounted(web, '/etc/hosts');

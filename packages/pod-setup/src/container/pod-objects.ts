@@ -1,114 +1,152 @@
-import { setMaxListeners } from 'node:events';
 import { readFile, rename, writeFile } from 'node:fs/promises';
 import {
   hasCode,
   messageOf,
   PodwrightError,
   withDeadline,
+  type ConfigMap,
   type ObjectSource,
   type Pod,
   type Service,
 } from '@podwright/contracts';
 import { containersOf } from '@podwright/pod-model';
-import type { Workshop } from '../workshop';
+import type { SetupDeps } from '../deps';
+import { createPacer } from '../pacing';
 
 /** The pod's other containers queue behind a read, and a cluster that is silent never fails one. */
-const PATIENCE_MS = 3000;
+const READ_TIMEOUT_MS = 3000;
+/** The file is parsed whole. An object that would take it past this is left out, and cannot be had during an outage. */
+const MAX_STORED_CHARACTERS = 2 * 2 ** 20;
 
 /**
- * What a pod's containers are made from, so that they can be made again while the cluster is away. Services and
- * ConfigMaps are also kept in the pod's folder, for an agent that starts during the outage. Secrets never are.
+ * What a pod's containers are made from, so that they can be made again while the cluster is away. Services, and the
+ * keys of ConfigMaps that variables use, are also stored in the pod's folder, for an agent that starts during the
+ * outage. Secrets never are.
  */
 export interface PodObjects extends ObjectSource {
   /** Has the source learn of all that a restart would need. An adopted pod may not ask until it is too late. */
-  readAhead(): void;
+  readAhead(pod: Pod): void;
   /** Resolves once nothing writes to the pod's folder any more. */
   stop(): Promise<void>;
 }
 
-export function createPodObjects({ layout, clock, log }: Workshop, source: ObjectSource, pod: Pod): PodObjects {
-  const file = layout.lastRead(pod.metadata.uid);
-  const life = new AbortController();
-  setMaxListeners(0, life.signal);
-  let writing = Promise.resolve();
+export function createPodObjects({ layout, clock, log }: SetupDeps, source: ObjectSource, uid: string): PodObjects {
+  const file = layout.lastRead(uid);
+  const lifetime = new AbortController();
+  const unwritten = new Map<string, () => unknown>();
+  let references: References = { configMaps: new Map(), secrets: new Set() };
+  let loading: Promise<Record<string, unknown>> | undefined;
+  let writing: Promise<void> | undefined;
 
-  const recall = (): Promise<Record<string, unknown>> =>
-    readFile(file, 'utf8')
+  /** Reads that overlap share one. */
+  const load = (): Promise<Record<string, unknown>> =>
+    (loading ??= readFile(file, 'utf8')
       .then((text) => ({ ...(JSON.parse(text) as object) }))
-      .catch(() => ({}));
+      .catch(() => ({}))
+      .finally(() => (loading = undefined)));
 
-  async function keep(key: string, value: unknown): Promise<void> {
-    const kept = await recall();
-    if (life.signal.aborted || JSON.stringify(kept[key]) === JSON.stringify(value ?? null)) return;
-    await writeFile(`${file}.tmp`, JSON.stringify({ ...kept, [key]: value ?? null }), { mode: 0o600 });
+  async function writeBatch(): Promise<void> {
+    const pace = createPacer(lifetime.signal);
+    const texts = new Map(Object.entries(await load()).map(([key, value]) => [key, JSON.stringify(value)]));
+    let size = [...texts.values()].reduce((sum, text) => sum + text.length, 0);
+    let isChanged = false;
+    for (const [key, valueToStore] of unwritten) {
+      unwritten.delete(key);
+      await pace();
+      const [before, text] = [texts.get(key), JSON.stringify(valueToStore() ?? null)];
+      size -= before?.length ?? 0;
+      if (size + text.length <= MAX_STORED_CHARACTERS) texts.set(key, text);
+      else texts.delete(key);
+      size += texts.get(key)?.length ?? 0;
+      isChanged ||= texts.get(key) !== before;
+    }
+    if (!isChanged) return;
+    const members = [...texts].map(([key, text]) => `${JSON.stringify(key)}:${text}`);
+    await writeFile(`${file}.tmp`, `{${members.join()}}`, { mode: 0o600 });
     await rename(`${file}.tmp`, file);
+  }
+
+  async function writeAll(): Promise<void> {
+    do await writeBatch().catch((error: unknown) => log.debug(`Cannot write ${file}`, { error: messageOf(error) }));
+    while (unwritten.size > 0 && !lifetime.signal.aborted);
+    writing = undefined;
   }
 
   type Read<T> = (signal: AbortSignal) => Promise<T>;
 
-  function promptly<T>(what: string, signal: AbortSignal, read: Read<T>): Promise<T> {
-    return withDeadline({ clock, ms: PATIENCE_MS, signal, what: `Reading ${what}` }, read).catch((cause: unknown) => {
+  function readInTime<T>(what: string, signal: AbortSignal, read: Read<T>): Promise<T> {
+    return withDeadline({ clock, ms: READ_TIMEOUT_MS, signal, what: `Reading ${what}` }, read).catch((cause: unknown) => {
       throw hasCode(cause, 'timeout') ? new PodwrightError('unavailable', messageOf(cause), { cause }) : cause;
     });
   }
 
-  async function orAsLastRead<T>(what: string, signal: AbortSignal, read: Read<T>): Promise<T> {
+  async function readOrStored<T>(what: string, signal: AbortSignal, read: Read<T>, trim: (value: T) => unknown): Promise<T> {
     try {
-      const value = await promptly(what, signal, read);
-      writing = writing
-        .then(() => keep(what, value))
-        .catch((error: unknown) => log.debug(`Cannot write ${file}`, { error: messageOf(error) }));
+      const value = await readInTime(what, signal, read);
+      unwritten.set(what, () => trim(value));
+      if (!lifetime.signal.aborted) writing ??= writeAll();
       return value;
     } catch (error) {
-      const kept = hasCode(error, 'unavailable') ? await recall() : {};
-      if (kept[what] === undefined) throw error;
-      return (kept[what] ?? undefined) as T;
+      const stored = hasCode(error, 'unavailable') ? await load() : {};
+      if (stored[what] === undefined) throw error;
+      return (stored[what] ?? undefined) as T;
     }
   }
 
-  const get: ObjectSource['get'] = (kind, name, asker, signal) =>
-    (kind === 'ConfigMap' ? orAsLastRead : promptly)(`${kind} ${name}`, signal, (inner) =>
-      source.get(kind, name, asker, inner),
-    );
-  const services = (asker: Pod, signal: AbortSignal): Promise<Service[]> =>
-    orAsLastRead('Services', signal, async (inner) => (await source.services?.(asker, inner)) ?? []);
+  const get: ObjectSource['get'] = (kind, name, pod, signal) => {
+    const read = (inner: AbortSignal): ReturnType<typeof source.get<typeof kind>> => source.get(kind, name, pod, inner);
+    if (kind === 'Secret') return readInTime(`${kind} ${name}`, signal, read);
+    return readOrStored(`${kind} ${name}`, signal, read, (map) => map && usedPartOf(map, references.configMaps.get(name)));
+  };
+  const services = (pod: Pod, signal: AbortSignal): Promise<Service[]> =>
+    readOrStored('Services', signal, async (inner) => (await source.services?.(pod, inner)) ?? [], (all) => all);
 
   return {
     get,
     services,
-    readAhead() {
-      const { configMaps, secrets } = namesIn(pod);
-      // Whoever needs one that failed asks again, and tells of it.
+    readAhead(pod) {
+      references = referencesOf(pod);
+      // Whoever needs one that failed asks again, and reports it.
       void Promise.allSettled([
-        services(pod, life.signal),
-        ...configMaps.map((name) => get('ConfigMap', name, pod, life.signal)),
-        ...secrets.map((name) => get('Secret', name, pod, life.signal)),
+        services(pod, lifetime.signal),
+        ...[...references.configMaps.keys()].map((name) => get('ConfigMap', name, pod, lifetime.signal)),
+        ...[...references.secrets].map((name) => get('Secret', name, pod, lifetime.signal)),
       ]);
     },
-    stop() {
-      life.abort();
-      return writing;
+    async stop() {
+      lifetime.abort();
+      await writing;
     },
   };
 }
 
-function namesIn(pod: Pod): { configMaps: string[]; secrets: string[] } {
+interface References {
+  /** By name, the keys that variables use. */
+  configMaps: Map<string, Set<string> | 'all'>;
+  secrets: Set<string>;
+}
+
+function referencesOf(pod: Pod): References {
   const containers = containersOf(pod).map(({ container }) => container);
-  const whole = containers.flatMap(({ envFrom }) => envFrom ?? []);
-  const single = containers.flatMap(({ env }) => env ?? []).flatMap(({ valueFrom }) => valueFrom ?? []);
-  const pullsAgain = containers.some(({ imagePullPolicy }) => imagePullPolicy === 'Always');
-  const named = (...references: ({ name?: string } | undefined)[][]): string[] => [
-    ...new Set(references.flat().flatMap((reference) => reference?.name || [])),
-  ];
-  return {
-    configMaps: named(
-      whole.map((from) => from.configMapRef),
-      single.map((from) => from.configMapKeyRef),
-    ),
-    secrets: named(
-      whole.map((from) => from.secretRef),
-      single.map((from) => from.secretKeyRef),
-      (pullsAgain && pod.spec.imagePullSecrets) || [],
-    ),
-  };
+  const { configMaps, secrets }: References = { configMaps: new Map(), secrets: new Set() };
+  for (const { configMapRef, secretRef } of containers.flatMap(({ envFrom }) => envFrom ?? [])) {
+    if (configMapRef?.name) configMaps.set(configMapRef.name, 'all');
+    if (secretRef?.name) secrets.add(secretRef.name);
+  }
+  for (const { valueFrom } of containers.flatMap(({ env }) => env ?? [])) {
+    const { configMapKeyRef: reference, secretKeyRef } = valueFrom ?? {};
+    const keys = reference?.name && (configMaps.get(reference.name) ?? new Set<string>());
+    if (keys instanceof Set) configMaps.set(reference!.name, keys.add(reference!.key));
+    if (secretKeyRef?.name) secrets.add(secretKeyRef.name);
+  }
+  if (containers.some(({ imagePullPolicy }) => imagePullPolicy === 'Always')) {
+    for (const { name } of pod.spec.imagePullSecrets ?? []) if (name) secrets.add(name);
+  }
+  return { configMaps, secrets };
+}
+
+function usedPartOf({ metadata, data }: ConfigMap, keys: Set<string> | 'all' = 'all'): ConfigMap {
+  if (!data || keys === 'all') return { metadata: { name: metadata.name }, data };
+  const used = [...keys].filter((key) => Object.hasOwn(data, key));
+  return { metadata: { name: metadata.name }, data: Object.fromEntries(used.map((key) => [key, data[key]!])) };
 }

@@ -1,8 +1,10 @@
 import { totalmem } from 'node:os';
 import type { Container, Pod, ResourceLimits } from '@podwright/contracts';
-import { amountOf, containersOf, podAmountOf, qosClassOf } from '@podwright/pod-model';
+import { amountOf, containersOf, parseQuantity, podAmountOf, qosClassOf } from '@podwright/pod-model';
+import type { SetupDeps } from '../deps';
 import type { PodSetupOptions } from '../options';
 
+export const DEFAULT_CPU_PERIOD_MICROS = 100_000;
 const SYSTEM_CRITICAL_PRIORITY = 2_000_000_000;
 const OOM_SCORE = { Guaranteed: -997, BestEffort: 1000 };
 
@@ -15,7 +17,7 @@ export function cpuShares(millicores: number): number {
 
 /** The kernel takes no quota under a millisecond. */
 export function cpuQuota(millicores: number, options: PodSetupOptions): ResourceLimits {
-  const { cpuQuota: enforced = true, cpuQuotaPeriodMicros: cpuPeriodMicros = 100_000 } = options;
+  const { cpuQuota: enforced = true, cpuQuotaPeriodMicros: cpuPeriodMicros = DEFAULT_CPU_PERIOD_MICROS } = options;
   if (!enforced || millicores === 0) return {};
   return { cpuQuotaMicros: Math.max(Math.floor((millicores * cpuPeriodMicros) / 1000), 1000), cpuPeriodMicros };
 }
@@ -27,14 +29,38 @@ export function podLimitOf(pod: Pod, name: 'cpu' | 'memory'): number {
   return everyOne || isLimited(pod.spec) ? podAmountOf(pod, 'limits', name) : 0;
 }
 
-export function containerResources(pod: Pod, container: Container, options: PodSetupOptions): ResourceLimits {
+/** In bytes, for a resource such as `hugepages-2Mi`. */
+export function hugePageSizeOf(resource: string): number | undefined {
+  const size = /^hugepages-(\d+([KMG]i)?)$/.exec(resource)?.[1];
+  return size === undefined ? undefined : parseQuantity(size);
+}
+
+/** For each size that the node has pages of, or that is asked for. Who asks for none gets none. */
+export function hugePageLimits(
+  { runtime, allocatable }: SetupDeps,
+  limitOf: (resource: string) => number,
+  asked: string[] = [],
+): Record<string, number> | undefined {
+  const limits = [...new Set([...Object.keys(allocatable), ...asked])].flatMap((resource) => {
+    const size = hugePageSizeOf(resource);
+    if (!size || (!limitOf(resource) && !amountOf({ limits: allocatable }, 'limits', resource))) return [];
+    const power = size >= 2 ** 30 ? 3 : size >= 2 ** 20 ? 2 : 1;
+    return [[`${size / 1024 ** power}${' KMG'[power]}B`, limitOf(resource)] as const];
+  });
+  return runtime.capabilities.hugePages && limits.length > 0 ? Object.fromEntries(limits) : undefined;
+}
+
+export function containerResources(deps: SetupDeps, pod: Pod, container: Container): ResourceLimits {
+  if (!deps.runtime.capabilities.resourceLimits) return {};
   const limit = (name: string): number =>
     amountOf(container.resources, 'limits', name) || amountOf(pod.spec.resources, 'limits', name);
+  const hugePages = hugePageLimits(deps, limit, Object.keys({ ...pod.spec.resources?.limits, ...container.resources?.limits }));
   return {
     cpuShares: cpuShares(amountOf(container.resources, 'requests', 'cpu')),
-    ...cpuQuota(limit('cpu'), options),
+    ...cpuQuota(limit('cpu'), deps.options),
     memoryBytes: limit('memory') || undefined,
     oomScoreAdjust: oomScoreAdjust(pod, container, totalmem()),
+    ...(hugePages && { hugePages }),
   };
 }
 

@@ -7,8 +7,8 @@ import {
   type SecurityProfile,
 } from '@podwright/contracts';
 import { containersOf, describePod } from '@podwright/pod-model';
-import { stepsOf } from '../layout';
-import type { Workshop } from '../workshop';
+import { segmentsOf } from '../layout';
+import type { SetupDeps } from '../deps';
 
 /** With a container's name after it, the way to name a profile that came before `appArmorProfile`. */
 export const APP_ARMOR_ANNOTATION = 'container.apparmor.security.beta.kubernetes.io/';
@@ -29,20 +29,21 @@ const MASKED_PATHS = [
 ];
 const READONLY_PATHS = ['/proc/bus', '/proc/fs', '/proc/irq', '/proc/sys', '/proc/sysrq-trigger'];
 
-export function sandboxSecurity(pod: Pod): Security {
+export function sandboxSecurity(deps: SetupDeps, pod: Pod): Security {
   const { runAsUser, runAsGroup, seLinuxOptions } = pod.spec.securityContext ?? {};
   return {
     privileged: containersOf(pod).some(({ container }) => container.securityContext?.privileged),
     runAsUser,
     // Runtimes refuse a group with no user.
     runAsGroup: runAsUser === undefined ? undefined : runAsGroup,
-    supplementalGroups: groupsOf(pod),
+    ...groupsOf(deps, pod),
     seLinuxOptions,
     seccompProfile: { type: 'RuntimeDefault' },
   };
 }
 
-export function containerSecurity({ layout, options }: Workshop, request: ContainerRequest): Security {
+export function containerSecurity(deps: SetupDeps, request: ContainerRequest): Security {
+  const { layout, options } = deps;
   const { pod, container } = request;
   const ofPod = pod.spec.securityContext ?? {};
   const own = container.securityContext ?? {};
@@ -51,7 +52,7 @@ export function containerSecurity({ layout, options }: Workshop, request: Contai
   return {
     ...userOf(request),
     runAsGroup: own.runAsGroup ?? ofPod.runAsGroup,
-    supplementalGroups: groupsOf(pod),
+    ...groupsOf(deps, pod),
     privileged: own.privileged,
     readOnlyRootFilesystem: own.readOnlyRootFilesystem,
     allowPrivilegeEscalation: own.allowPrivilegeEscalation,
@@ -59,15 +60,17 @@ export function containerSecurity({ layout, options }: Workshop, request: Contai
     seLinuxOptions: own.seLinuxOptions ?? ofPod.seLinuxOptions,
     appArmorProfile: own.appArmorProfile ?? annotatedAppArmor(request) ?? ofPod.appArmorProfile,
     seccompProfile: seccomp
-      ? located(seccomp, layout.root)
+      ? withAbsolutePath(seccomp, layout.root)
       : { type: options.seccompDefault ? 'RuntimeDefault' : 'Unconfined' },
     maskedPaths: unmasked ? [] : MASKED_PATHS,
     readonlyPaths: unmasked ? [] : READONLY_PATHS,
   };
 }
 
-function groupsOf({ spec }: Pod): number[] {
-  return [spec.securityContext?.fsGroup ?? [], spec.securityContext?.supplementalGroups ?? []].flat();
+function groupsOf(deps: SetupDeps, pod: Pod): Pick<Security, 'supplementalGroups' | 'strictGroups'> {
+  const { fsGroup, supplementalGroups, supplementalGroupsPolicy } = pod.spec.securityContext ?? {};
+  const isStrict = supplementalGroupsPolicy === 'Strict' && deps.runtime.capabilities.strictGroups;
+  return { supplementalGroups: [fsGroup ?? [], supplementalGroups ?? []].flat(), ...(isStrict && { strictGroups: true }) };
 }
 
 function userOf({ pod, container, image }: ContainerRequest): Pick<Security, 'runAsUser' | 'runAsUsername'> {
@@ -87,10 +90,10 @@ function userOf({ pod, container, image }: ContainerRequest): Pick<Security, 'ru
   return typeof user === 'string' ? { runAsUsername: user } : { runAsUser: user };
 }
 
-function located(profile: SecurityProfile, root: string): SecurityProfile {
+function withAbsolutePath(profile: SecurityProfile, root: string): SecurityProfile {
   if (profile.type !== 'Localhost') return profile;
-  const steps = stepsOf(profile.localhostProfile ?? '', 'seccompProfile.localhostProfile');
-  return { type: 'Localhost', localhostProfile: join(root, 'seccomp', ...steps) };
+  const segments = segmentsOf(profile.localhostProfile ?? '', 'seccompProfile.localhostProfile');
+  return { type: 'Localhost', localhostProfile: join(root, 'seccomp', ...segments) };
 }
 
 function annotatedAppArmor({ pod, container }: ContainerRequest): SecurityProfile | undefined {

@@ -1,16 +1,18 @@
 import { isIPv6 } from 'node:net';
 import { withDeadline, type Pod, type Service } from '@podwright/contracts';
-import type { Workshop } from '../workshop';
+import { FILE_SOURCE, SOURCE_ANNOTATION } from '@podwright/pod-model';
+import type { SetupDeps } from '../deps';
 
-const STATIC_POD_PATIENCE_MS = 500;
+const STATIC_POD_TIMEOUT_MS = 500;
 
 const upper = (name: string): string => name.toUpperCase().replaceAll('-', '_');
 
 /** A static pod starts without them if it must: it may be the API server that they would come from. */
-export async function servicesFor({ objects, clock }: Workshop, pod: Pod, signal: AbortSignal): Promise<Service[]> {
+export async function servicesFor({ objects, clock }: SetupDeps, pod: Pod, signal: AbortSignal): Promise<Service[]> {
   const list = async (inner: AbortSignal): Promise<Service[]> => (await objects?.services?.(pod, inner)) ?? [];
-  if (pod.metadata.annotations?.['kubernetes.io/config.source'] !== 'file') return list(signal);
-  return withDeadline({ clock, ms: STATIC_POD_PATIENCE_MS, signal, what: 'Listing Services' }, list).catch(() => []);
+  // A pod that forges the annotation only loses variables of its own.
+  if (pod.metadata.annotations?.[SOURCE_ANNOTATION] !== FILE_SOURCE) return list(signal);
+  return withDeadline({ clock, ms: STATIC_POD_TIMEOUT_MS, signal, what: 'Listing Services' }, list).catch(() => []);
 }
 
 /** The API server's address always, and those of the namespace's Services if the pod wants them. */

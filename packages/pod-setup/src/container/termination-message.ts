@@ -2,8 +2,9 @@ import { constants } from 'node:fs';
 import { open, unlink } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import type { ContainerRequest, Instance } from '@podwright/contracts';
+import { ignoreMissing, makePrivateFolder } from '@podwright/machine';
 import type { Layout } from '../layout';
-import { ignoreMissing, makePrivateFolder, writeWithMode } from '../machine/files';
+import { writeWithMode } from '../ownership';
 
 const MAX_BYTES = 4096;
 /** The new instance's, and those of the two that a status can still show. */
@@ -14,7 +15,7 @@ export async function makeTerminationFile(
   layout: Layout,
   { pod, container, attempt }: ContainerRequest,
 ): Promise<string> {
-  const fileOf = (run: number): string => layout.terminationFile(pod.metadata.uid, container.name, run);
+  const fileOf = (instance: number): string => layout.terminationFile(pod.metadata.uid, container.name, instance);
   await makePrivateFolder(dirname(fileOf(attempt)));
   await writeWithMode(fileOf(attempt), '', 0o666);
   if (attempt >= FILES_KEPT) await unlink(fileOf(attempt - FILES_KEPT)).catch(ignoreMissing);

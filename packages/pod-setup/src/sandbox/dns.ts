@@ -1,5 +1,5 @@
 import type { Pod } from '@podwright/contracts';
-import type { Workshop } from '../workshop';
+import type { SetupDeps } from '../deps';
 import { machineResolvers, readResolvConf, type Dns } from './resolv-conf';
 import { word } from './words';
 
@@ -9,8 +9,8 @@ const MAX_SEARCH_CHARACTERS = 2048;
 const NONE: Dns = { servers: [], searches: [], options: [] };
 
 /** Nothing leaves the choice to the runtime. */
-export async function dnsOf(workshop: Workshop, pod: Pod): Promise<Dns | undefined> {
-  const base = await byPolicy(workshop, pod);
+export async function dnsOf(deps: SetupDeps, pod: Pod): Promise<Dns | undefined> {
+  const base = await byPolicy(deps, pod);
   const { nameservers, searches, options } = pod.spec.dnsConfig ?? {};
   if (!base && !pod.spec.dnsConfig) return undefined;
 
@@ -25,11 +25,11 @@ export async function dnsOf(workshop: Workshop, pod: Pod): Promise<Dns | undefin
     options: [...byName.values()],
   };
   return withinLimits(dns, (message) =>
-    workshop.recordEvent(pod, { type: 'Warning', reason: 'DNSConfigForming', message }),
+    deps.recordEvent(pod, { type: 'Warning', reason: 'DNSConfigForming', message }),
   );
 }
 
-async function byPolicy({ options, objects, recordEvent }: Workshop, pod: Pod): Promise<Dns | undefined> {
+async function byPolicy({ options, objects, recordEvent }: SetupDeps, pod: Pod): Promise<Dns | undefined> {
   const { dnsPolicy = 'ClusterFirst', hostNetwork = false } = pod.spec;
   const { resolvConf, clusterDns = [], clusterDomain } = options;
   if (dnsPolicy === 'None') return NONE;
@@ -45,7 +45,7 @@ async function byPolicy({ options, objects, recordEvent }: Workshop, pod: Pod): 
         : [];
       return { servers: clusterDns, searches: [...ofCluster, ...(ofNode || NONE).searches], options: ['ndots:5'] };
     }
-    // Only a cluster's DNS is the node's to configure.
+    // Only a cluster has a DNS service to miss.
     if (objects?.token) {
       const message = `The node has no clusterDNS, so this ${dnsPolicy} pod gets the Default policy`;
       recordEvent(pod, { type: 'Warning', reason: 'MissingClusterDNS', message });

@@ -1,6 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import type { Pod } from '@podwright/contracts';
-import { ignoreMissing } from '../machine/files';
+import { ignoreMissing } from '@podwright/machine';
 import type { PodSetupOptions } from '../options';
 import { hostNamesOf } from './host-name';
 import { word } from './words';

@@ -1,14 +1,14 @@
 import type { Container, Pod, SandboxConfig } from '@podwright/contracts';
 import { containersOf, resolvePort } from '@podwright/pod-model';
 import { sandboxSecurity } from '../container/security';
-import type { Workshop } from '../workshop';
+import type { SetupDeps } from '../deps';
 import { dnsOf } from './dns';
 import { kernelHostName } from './host-name';
 import { sysctlsOf } from './sysctls';
 
-export async function sandboxConfig(workshop: Workshop, pod: Pod, attempt: number): Promise<SandboxConfig> {
-  const { layout, options } = workshop;
-  const { mounts, podNetwork } = workshop.runtime.capabilities;
+export async function sandboxConfig(deps: SetupDeps, pod: Pod, attempt: number): Promise<SandboxConfig> {
+  const { layout, options } = deps;
+  const { mounts, podNetwork } = deps.runtime.capabilities;
   const { metadata, spec } = pod;
   const ownNetwork = podNetwork && !spec.hostNetwork;
   const containers = containersOf(pod).map(({ container }) => container);
@@ -19,7 +19,7 @@ export async function sandboxConfig(workshop: Workshop, pod: Pod, attempt: numbe
     labels: { ...metadata.labels },
     annotations: { ...metadata.annotations },
     hostname: ownNetwork ? kernelHostName(pod, options.clusterDomain) : undefined,
-    dns: podNetwork ? await dnsOf(workshop, pod) : undefined,
+    dns: podNetwork ? await dnsOf(deps, pod) : undefined,
     namespaces: {
       network: spec.hostNetwork ? 'host' : 'pod',
       ipc: spec.hostIPC ? 'host' : 'pod',
@@ -30,7 +30,7 @@ export async function sandboxConfig(workshop: Workshop, pod: Pod, attempt: numbe
     logDirectory: layout.podLogs(metadata),
     scratchDirectory: mounts ? layout.scratch(metadata.uid) : undefined,
     sysctls: sysctlsOf(pod),
-    security: sandboxSecurity(pod),
+    security: sandboxSecurity(deps, pod),
   };
 }
 

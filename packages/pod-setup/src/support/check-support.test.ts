@@ -35,10 +35,74 @@ describe('on a container runtime', () => {
     ['securityContext.sysctls[0]', sysctl('kernel.shm_rmid_forced', { hostIPC: true })],
     ['.lifecycle.stopSignal', withApp({ lifecycle: { stopSignal: 'SIGUSR1' } })],
     ['.restartPolicyRules[0].action', withApp({ restartPolicyRules: [{ action: 'RestartAllContainers' }] })],
-    ['.env[0].valueFrom.fileKeyRef', withApp({ env: [{ name: 'A', valueFrom: { fileKeyRef: { key: 'a' } } }] })],
-  ])('refuses %s', (field, subject) => {
+    ['.env[0].valueFrom.vaultRef', withApp({ env: [{ name: 'A', valueFrom: { vaultRef: { key: 'a' } } }] })],
+  ])('refuses %s, unless a step honours it', (field, subject) => {
     expect(fields(subject, { capabilities: EVERYTHING })).toEqual({ problems: [field], notices: [] });
+    const [{ path }] = checkSupport(subject, { capabilities: EVERYTHING }).problems;
+    for (const honoured of [[path], [path.slice(0, -1)]]) {
+      expect(fields(subject, { capabilities: EVERYTHING, honoured }).problems).toEqual([]);
+    }
+    expect(fields(subject, { capabilities: EVERYTHING, honoured: [[...path, 'part']] }).problems).toEqual([field]);
   });
+
+  it('takes a list for honoured once each of its items is', () => {
+    const web = withApp({ volumeDevices: [{ name: 'a' }, { name: 'b' }] });
+    const items = [0, 1].map((index) => ['spec', 'containers', 0, 'volumeDevices', index]);
+    const problems = (honoured) => fields(web, { capabilities: EVERYTHING, honoured }).problems;
+    expect([problems(items.slice(1)), problems(items)]).toEqual([['.volumeDevices'], []]);
+  });
+
+  it.each([
+    ['extendedResources', withApp({ resources: { limits: { 'nvidia.com/gpu': 1 } } })],
+    ['hugePages', withApp({ resources: { limits: { 'hugepages-2Mi': '2Mi' } } })],
+    ['userNamespaces', pod({ hostUsers: false })],
+    ['strictGroups', pod({ securityContext: { supplementalGroupsPolicy: 'Strict' } })],
+    ['recursiveReadOnly', podWithVolume({}, { mount: { readOnly: true, recursiveReadOnly: 'Enabled' } })],
+  ])('accepts what the capability %s stands for', (capability, subject) => {
+    expect(fields(subject, { capabilities: { ...EVERYTHING, [capability]: true } }).problems).toEqual([]);
+  });
+
+  it.each([
+    ['.env[0]', withApp({ env: [{ name: 'A', value: 'a\0b' }] })],
+    ['.args[1]', withApp({ args: ['a', '\0'] })],
+    ['.workingDir', withApp({ workingDir: '/\0' })],
+    ['.env[0].valueFrom.fieldRef', withApp({ env: [{ name: 'A', valueFrom: { fieldRef: { fieldPath: 'spec.no' } } }] })],
+    ['.env[0].valueFrom.resourceFieldRef', withApp({ env: [{ name: 'A', valueFrom: { resourceFieldRef: { containerName: 'no', resource: 'limits.cpu' } } }] })],
+    ['.volumeMounts[0].subPath', podWithVolume({}, { mount: { subPath: '../a' } })],
+    ['volumes[0].hostPath', podWithVolume({ hostPath: { path: './pages' } })],
+    ['volumes[0].configMap', podWithVolume({ configMap: { name: 'c', items: [{ key: 'a', path: '..data' }] } })],
+    ['securityContext.runAsUser', withApp({ securityContext: { runAsNonRoot: true } }, { securityContext: { runAsUser: 0 } })],
+    ['setHostnameAsFQDN', pod({ hostname: 'a'.repeat(60), subdomain: 'b', setHostnameAsFQDN: true })],
+    ['dnsConfig.options[0]', pod({ dnsConfig: { options: [{ name: 'ndots', value: '1\nnameserver' }] } })],
+  ])('finds the certain fault at %s', (field, subject) => {
+    expect(fields(subject, { capabilities: EVERYTHING }).problems).toEqual([field]);
+  });
+
+  it('finds no fault in what is never used', () => {
+    const env = [{ name: 'A', value: '\0' }, { name: 'A', value: 'a' }];
+    const web = withApp({ env }, { volumes: [{ name: 'v', hostPath: { path: 'relative' } }] });
+    expect(checkSupport(web, { capabilities: EVERYTHING })).toEqual({ problems: [], notices: [] });
+  });
+
+  it.each([
+    [{ capabilities: { drop: ['CAP_NET_RAW'] } }, 'containerd ignores CAP_NET_RAW, though Docker applies it. Write NET_RAW'],
+    [{ capabilities: { drop: ['cap_all'] } }, 'Did you mean ALL?'],
+    [{ capabilities: { add: ['NET_ADMN'] } }, 'Did you mean NET_ADMIN?'],
+    [{ capabilities: { add: ['chown'], drop: ['CHOWN'] } }, 'both added and dropped'],
+    [{ capabilities: { drop: ['ALL'] }, privileged: true }, 'keeps every capability'],
+    [{ capabilities: { add: ['net_bind_service'], drop: ['all'] } }, undefined],
+  ])('warns of %j: %s', (securityContext, message) => {
+    const { problems, warnings } = checkSupport(withApp({ securityContext }), { capabilities: EVERYTHING });
+    expect([problems, warnings?.map((warning) => warning.message)]).toEqual([[], message && [expect.stringContaining(message)]]);
+  });
+
+  it.each(['seccomp.security.alpha.kubernetes.io/pod', 'container.apparmor.security.beta.kubernetes.io/App'])(
+    'warns that the annotation %s does nothing',
+    (key) => {
+      const { warnings } = checkSupport(pod({}, { annotations: { [key]: 'runtime/default' } }), { capabilities: EVERYTHING });
+      expect(warnings).toMatchObject([{ path: ['metadata', 'annotations', key] }]);
+    },
+  );
 
   it.each([
     ['nodeSelector', pod({ nodeSelector: { a: 'b' }, tolerations: [{ operator: 'Exists' }] })],

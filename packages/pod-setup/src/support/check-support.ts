@@ -1,11 +1,14 @@
-import type { PodManifest } from '@podwright/contracts';
+import type { PodManifest, Problem } from '@podwright/contracts';
 import { containersOf, PROBE_KINDS } from '@podwright/pod-model';
+import { checkFaults } from './check-faults';
 import { checkResources } from './check-resources';
 import { checkSecurity } from './check-security';
+import { checkSpelling } from './check-spelling';
 import { checkVolumes } from './check-volumes';
-import { fieldsSetIn, isSet, type Findings, type Support, type SupportOptions } from './findings';
+import { fieldsSetIn, isSet, type Checker, type Support, type SupportOptions } from './checker';
+import { honouredIn } from './honoured';
 
-const ENV_SOURCES = ['fieldRef', 'resourceFieldRef', 'configMapKeyRef', 'secretKeyRef'];
+const ENV_SOURCES = ['fieldRef', 'resourceFieldRef', 'configMapKeyRef', 'secretKeyRef', 'fileKeyRef'];
 const OWN_NETWORK_FIELDS = [
   'hostname',
   'hostnameOverride',
@@ -23,10 +26,31 @@ const SCHEDULING_FIELDS = [
   'priorityClassName',
 ];
 
-/** Says which of a pod's fields a runtime cannot honour. It looks at nothing but its arguments. */
+type Check = (pod: PodManifest, checker: Checker) => void;
+
+const FIELD_CHECKS = [checkVolumes, checkResources, checkSecurity, checkSpelling, checkNetwork, checkContainers, checkScheduling];
+
+/**
+ * Says which of a pod's fields a runtime cannot honour, and which are certain to fail. It looks at nothing but its
+ * arguments.
+ */
 export function checkSupport(pod: PodManifest, options: SupportOptions): Support {
-  const support: Support = { problems: [], notices: [] };
-  const findings: Findings = {
+  return runChecks([...FIELD_CHECKS, checkFaults], pod, options);
+}
+
+/** For a pod on a node, where a container that is certain to fail says so itself, and keeps no other from starting. */
+export function checkFields(pod: PodManifest, options: SupportOptions): Support {
+  return runChecks(FIELD_CHECKS, pod, options);
+}
+
+function runChecks(checks: Check[], pod: PodManifest, options: SupportOptions): Support {
+  const isHonoured = honouredIn(pod, options.honoured ?? []);
+  const [problems, warnings] = [new Map<string, Problem>(), new Map<string, Problem>()];
+  const notices = new Map<string, Problem>();
+  const report = (found: Map<string, Problem>, key: string, problem: Support['problems'][number]): void => {
+    if (!found.has(key) && !isHonoured(problem.path)) found.set(key, problem);
+  };
+  const checker: Checker = {
     capabilities: options.capabilities,
     hasImages: options.hasImages ?? options.capabilities.mounts ?? false,
     hasExec: options.hasExec ?? true,
@@ -35,54 +59,59 @@ export function checkSupport(pod: PodManifest, options: SupportOptions): Support
     canMount: options.canMount ?? true,
     volumeKinds: options.volumeKinds ?? [],
     allowedUnsafeSysctls: options.allowedUnsafeSysctls ?? [],
-    refuse: (path, message) => support.problems.push({ path, message }),
-    notice(path, message) {
-      if (!support.notices.some((notice) => notice.message === message)) support.notices.push({ path, message });
-    },
+    refuse: (path, message) => report(problems, path.join(), { path, message }),
+    fault: (path, message) => report(problems, path.join(), { path, message, isCertain: true }),
+    warn: (path, message) => report(warnings, path.join(), { path, message }),
+    notice: (path, message) => report(notices, message, { path, message }),
   };
-  for (const check of [checkVolumes, checkResources, checkSecurity, checkNetwork, checkContainers, checkScheduling]) {
-    check(pod, findings);
-  }
-  return support;
+  for (const check of checks) check(pod, checker);
+  return {
+    problems: [...problems.values()],
+    notices: [...notices.values()],
+    ...(warnings.size > 0 && { warnings: [...warnings.values()] }),
+  };
 }
 
-function checkNetwork(pod: PodManifest, findings: Findings): void {
-  if (findings.capabilities.podNetwork) return;
+function checkNetwork(pod: PodManifest, checker: Checker): void {
+  if (checker.capabilities.podNetwork) return;
   const why = "this runtime runs pods on the host's network, with the host's name and resolvers";
   for (const field of fieldsSetIn(pod.spec).filter((name) => OWN_NETWORK_FIELDS.includes(name))) {
-    findings.refuse(['spec', field], `${why}. Remove the field, or use a container runtime`);
+    checker.refuse(['spec', field], `${why}. Remove the field, or use a container runtime`);
   }
-  if (!pod.spec.hostNetwork && pod.spec.dnsPolicy !== 'Default') findings.notice(['spec', 'dnsPolicy'], why);
+  if (!pod.spec.hostNetwork && pod.spec.dnsPolicy !== 'Default') checker.notice(['spec', 'dnsPolicy'], why);
   for (const { container, path } of containersOf(pod)) {
     container.ports?.forEach(({ containerPort, hostPort, hostIP }, index) => {
       const field = hostIP ? 'hostIP' : hostPort && hostPort !== containerPort ? 'hostPort' : undefined;
-      if (field) findings.refuse([...path, 'ports', index, field], 'this runtime maps no ports. Listen there directly');
+      if (field) checker.refuse([...path, 'ports', index, field], 'this runtime maps no ports. Listen there directly');
     });
   }
 }
 
-function checkContainers(pod: PodManifest, findings: Findings): void {
+function checkContainers(pod: PodManifest, checker: Checker): void {
   for (const { container, path } of containersOf(pod)) {
     const { lifecycle, terminationMessagePath } = container;
-    if (container.image && !findings.hasImages) {
-      findings.notice([...path, 'image'], 'this runtime has no images, so the image is not used');
+    if (container.image && !checker.hasImages) {
+      checker.notice([...path, 'image'], 'this runtime has no images, so the image is not used');
     }
-    if (terminationMessagePath && terminationMessagePath !== '/dev/termination-log' && !findings.capabilities.mounts) {
-      findings.notice([...path, 'terminationMessagePath'], 'this runtime mounts no termination message file');
+    if (terminationMessagePath && terminationMessagePath !== '/dev/termination-log' && !checker.capabilities.mounts) {
+      checker.notice([...path, 'terminationMessagePath'], 'this runtime mounts no termination message file');
     }
     if (lifecycle?.stopSignal) {
-      findings.refuse([...path, 'lifecycle', 'stopSignal'], "not supported. Set the image's STOPSIGNAL");
+      checker.refuse([...path, 'lifecycle', 'stopSignal'], "not supported. Set the image's STOPSIGNAL");
     }
     container.restartPolicyRules?.forEach(({ action }, index) => {
       if (action === 'Restart') return;
-      findings.refuse([...path, 'restartPolicyRules', index, 'action'], 'only Restart is supported');
+      checker.refuse([...path, 'restartPolicyRules', index, 'action'], 'only Restart is supported');
     });
     container.env?.forEach(({ valueFrom }, index) => {
       for (const source of fieldsSetIn(valueFrom).filter((name) => !ENV_SOURCES.includes(name))) {
-        findings.refuse([...path, 'env', index, 'valueFrom', source], `not supported. Use ${ENV_SOURCES.join(', ')}`);
+        checker.refuse([...path, 'env', index, 'valueFrom', source], `not supported. Use ${ENV_SOURCES.join(', ')}`);
+      }
+      if (valueFrom?.fileKeyRef && !checker.capabilities.mounts) {
+        checker.refuse([...path, 'env', index, 'valueFrom', 'fileKeyRef'], 'this runtime has no volumes to read it from');
       }
     });
-    if (findings.hasExec) continue;
+    if (checker.hasExec) continue;
     const handlers = [
       ...PROBE_KINDS.map((kind) => ({ at: [`${kind}Probe`], exec: container[`${kind}Probe`]?.exec })),
       ...(['postStart', 'preStop'] as const).map((hook) => ({
@@ -91,7 +120,7 @@ function checkContainers(pod: PodManifest, findings: Findings): void {
       })),
     ];
     for (const { at } of handlers.filter(({ exec }) => isSet(exec))) {
-      findings.refuse(
+      checker.refuse(
         [...path, ...at, 'exec'],
         'this runtime cannot run a command in a container. Use another handler',
       );
@@ -99,9 +128,9 @@ function checkContainers(pod: PodManifest, findings: Findings): void {
   }
 }
 
-function checkScheduling({ spec }: PodManifest, findings: Findings): void {
-  if (findings.hasCluster) return;
+function checkScheduling({ spec }: PodManifest, checker: Checker): void {
+  if (checker.hasCluster) return;
   for (const field of fieldsSetIn(spec).filter((name) => SCHEDULING_FIELDS.includes(name))) {
-    findings.notice(['spec', field], 'scheduling fields have no meaning without a cluster');
+    checker.notice(['spec', field], 'scheduling fields have no meaning without a cluster');
   }
 }

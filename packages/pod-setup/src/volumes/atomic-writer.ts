@@ -1,18 +1,35 @@
 import { randomInt } from 'node:crypto';
-import { mkdir, readdir, readFile, readlink, rename, rm, symlink, writeFile } from 'node:fs/promises';
+import { mkdir, opendir, readFile, readlink, rename, rm, symlink, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { hasCode, PodwrightError } from '@podwright/contracts';
-import { stepsOf } from '../layout';
-import { exists, SET_GROUP_ID, setOwnership, type Ownership } from '../machine/files';
+import { exists, removeTrees } from '@podwright/machine';
+import { segmentsOf } from '../layout';
+import type { EncodedValue } from '../objects';
+import { SET_GROUP_ID, setOwnership, type Ownership } from '../ownership';
+import { createPacer } from '../pacing';
 
-export interface ProjectedFile extends Omit<Ownership, 'group'> {
+export interface ProjectedFile extends EncodedValue, Omit<Ownership, 'group'> {
   path: string;
-  data: Buffer;
+}
+
+export interface WriteOptions {
+  group?: number;
+  /** Milliseconds since the epoch, for the version's name. */
+  now: number;
+  signal: AbortSignal;
+}
+
+interface Tree {
+  files: Map<string, ProjectedFile>;
+  /** Each comes after its parent. */
+  folders: Set<string>;
+  topNames: Set<string>;
 }
 
 // The kubelet's names. Programs that reload their configuration watch for `..data` to be renamed into place.
 const CURRENT = '..data';
 const NEXT = '..data_tmp';
+const ENTRIES_PER_READ = 512;
 
 export function hasFiles(folder: string): Promise<boolean> {
   return exists(join(folder, CURRENT));
@@ -20,62 +37,91 @@ export function hasFiles(folder: string): Promise<boolean> {
 
 /**
  * Makes the volume hold these files and no others, so that a reader sees all of one version or all of the next. Each
- * version is a folder behind the link `..data`, and each visible name is a link through that one.
+ * version is a folder behind the link `..data`, and each visible name is a link through that one. Of two files with
+ * the same path, the later counts.
+ *
+ * It makes one file call at a time, so a map of any size takes one descriptor and one place in the thread pool's queue.
  */
-export async function writeAtomically(
-  folder: string,
-  projected: ProjectedFile[],
-  { group, now }: { group?: number; now: number },
-): Promise<void> {
-  const files = new Map(projected.map((file) => [checkedPath(file.path), file]));
-  const visible = new Set([...files.keys()].map((path) => path.split('/', 1)[0]!));
-  const present = await readdir(folder, { withFileTypes: true });
-  const isUpdate = present.some(({ name }) => name === CURRENT);
-  const missing = [...visible].filter((name) => !present.some((entry) => entry.name === name));
-  const addLinks = (): Promise<unknown> =>
-    Promise.all(missing.map((name) => symlink(`${CURRENT}/${name}`, join(folder, name))));
+export async function writeAtomically(folder: string, files: Iterable<ProjectedFile>, options: WriteOptions): Promise<void> {
+  const { now, signal } = options;
+  const tree = await treeOf(files, signal);
+  const [present, staleLinks, hidden] = [new Set<string>(), [] as string[], new Set<string>()];
+  for await (const entry of await opendir(folder, { bufferSize: ENTRIES_PER_READ })) {
+    if (entry.name.startsWith('..')) hidden.add(entry.name);
+    else if (tree.topNames.has(entry.name)) present.add(entry.name);
+    // What is neither a link nor a version is the mount point of another volume.
+    else if (entry.isSymbolicLink()) staleLinks.push(entry.name);
+  }
+  async function addLinks(): Promise<void> {
+    for (const name of tree.topNames) {
+      signal.throwIfAborted();
+      if (!present.has(name)) await symlink(`${CURRENT}/${name}`, join(folder, name));
+    }
+  }
 
+  const isUpdate = hidden.has(CURRENT);
   let version = isUpdate ? await readlink(join(folder, CURRENT)) : undefined;
   // The first time the links go first, so that a volume with `..data` is complete even if the agent dies here.
   if (!isUpdate) await addLinks();
-  if (!version || !(await holds(join(folder, version), files))) {
+  if (!version || !(await isUpToDate(join(folder, version), tree, signal))) {
     version = `..${new Date(now).toISOString().slice(0, 19).replace(/\D/g, '_')}.${randomInt(2 ** 32)}`;
     try {
-      await writeVersion(join(folder, version), files, group);
+      await writeVersion(join(folder, version), tree, options);
     } catch (error) {
-      await rm(join(folder, version), { recursive: true, force: true });
+      // After an abort, the next write or the pod's release removes it.
+      if (!signal.aborted) await removeTrees([join(folder, version)], signal);
       throw error;
     }
-    if (present.some(({ name }) => name === NEXT)) await rm(join(folder, NEXT));
+    if (hidden.delete(NEXT)) await rm(join(folder, NEXT));
     await symlink(version, join(folder, NEXT));
     await rename(join(folder, NEXT), join(folder, CURRENT));
   }
   if (isUpdate) await addLinks();
 
-  // What is neither a link nor a version is the mount point of another volume.
-  const stale = present.filter((entry) =>
-    entry.name.startsWith('..')
-      ? ![CURRENT, version].includes(entry.name)
-      : entry.isSymbolicLink() && !visible.has(entry.name),
-  );
-  await Promise.all(stale.map(({ name }) => rm(join(folder, name), { recursive: true, force: true })));
+  for (const name of staleLinks) await rm(join(folder, name), { force: true });
+  const oldVersions = [...hidden].filter((name) => name !== CURRENT && name !== version);
+  if (oldVersions.length > 0) await removeTrees(oldVersions.map((name) => join(folder, name)), signal);
 }
 
-function checkedPath(path: string): string {
-  const what = `The file name ${JSON.stringify(path)}`;
-  const clean = stepsOf(path, what).join('/');
-  if (clean && !clean.startsWith('..')) return clean;
+/** Throws unless the path stays within a volume, and out of the names that the writer uses. */
+export function filePathSegments(path: string): string[] {
+  const what = `The file name ${JSON.stringify(path.slice(0, 256))}`;
+  const segments = segmentsOf(path, what);
+  if (segments[0] && !segments[0].startsWith('..')) return segments;
   throw new PodwrightError('unsafe-path', `${what} must not be empty or start with '..'`);
 }
 
+async function treeOf(files: Iterable<ProjectedFile>, signal: AbortSignal): Promise<Tree> {
+  const tree: Tree = { files: new Map(), folders: new Set(['.']), topNames: new Set() };
+  const pace = createPacer(signal);
+  for (const file of files) {
+    await pace();
+    const segments = filePathSegments(file.path);
+    const path = segments.join('/');
+    tree.files.set(path, file);
+    tree.topNames.add(segments[0]!);
+    const missing: string[] = [];
+    for (let parent = dirname(path); !tree.folders.has(parent); parent = dirname(parent)) missing.push(parent);
+    for (const parent of missing.reverse()) tree.folders.add(parent);
+  }
+  return tree;
+}
+
 /** Modes come from the pod's spec, and cannot change. */
-async function holds(version: string, files: Map<string, ProjectedFile>): Promise<boolean> {
-  const isSame = async ([path, { data }]: [string, ProjectedFile]): Promise<boolean> =>
-    data.equals(await readFile(join(version, path)));
+async function isUpToDate(version: string, { files, folders }: Tree, signal: AbortSignal): Promise<boolean> {
   try {
-    const entries = await readdir(version, { recursive: true, withFileTypes: true });
-    if (entries.filter((entry) => entry.isFile()).length !== files.size) return false;
-    for (const file of files) if (!(await isSame(file))) return false;
+    let count = 0;
+    for (const folder of folders) {
+      for await (const entry of await opendir(join(version, folder), { bufferSize: ENTRIES_PER_READ })) {
+        if (entry.isFile()) count++;
+        else if (!folders.has(join(folder, entry.name))) return false;
+      }
+    }
+    if (count !== files.size) return false;
+    for (const [path, { data, encoding }] of files) {
+      signal.throwIfAborted();
+      if (!(await readFile(join(version, path))).equals(Buffer.from(data, encoding))) return false;
+    }
     return true;
   } catch (error) {
     if (hasCode(error, 'ENOENT', 'ENOTDIR', 'EISDIR', 'EACCES')) return false;
@@ -83,18 +129,15 @@ async function holds(version: string, files: Map<string, ProjectedFile>): Promis
   }
 }
 
-async function writeVersion(version: string, files: Map<string, ProjectedFile>, group?: number): Promise<void> {
-  const folders = new Set(['.']);
-  for (const path of files.keys()) {
-    for (let parent = dirname(path); !folders.has(parent); parent = dirname(parent)) folders.add(parent);
-  }
-  for (const path of [...folders].sort((a, b) => a.length - b.length)) {
+async function writeVersion(version: string, { files, folders }: Tree, { group, signal }: WriteOptions): Promise<void> {
+  for (const path of folders) {
+    signal.throwIfAborted();
     await mkdir(join(version, path));
     await setOwnership(join(version, path), { mode: group === undefined ? 0o755 : 0o755 | SET_GROUP_ID, group });
   }
-  // One at a time: a ConfigMap may have more keys than the agent has descriptors.
-  for (const [path, { data, mode, user }] of files) {
-    await writeFile(join(version, path), data, { mode: 0o600 });
+  for (const [path, { data, encoding, mode, user }] of files) {
+    signal.throwIfAborted();
+    await writeFile(join(version, path), data, { encoding, mode: 0o600 });
     await setOwnership(join(version, path), { mode: (mode & 0o777) | (group === undefined ? 0 : 0o440), user, group });
   }
 }

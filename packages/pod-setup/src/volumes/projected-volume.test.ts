@@ -1,10 +1,13 @@
 import { existsSync, mkdirSync, readdirSync, readlinkSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
+import { symlink, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { PodwrightError } from '@podwright/contracts';
-import { pod, seconds } from '@podwright/testing';
-import { describe, expect, it } from 'vitest';
+import { container, pod, seconds } from '@podwright/testing';
+import { describe, expect, it, vi } from 'vitest';
 import { base64, podWithVolume, read, soon, startSetup, tempFolder } from '../setup.test-kit';
 import { writeAtomically } from './atomic-writer';
+
+vi.mock('node:fs/promises', { spy: true });
 
 const visible = (folder) => readdirSync(folder).filter((name) => !name.startsWith('..'));
 const modeOf = (...path) => statSync(join(...path)).mode & 0o777;
@@ -117,6 +120,38 @@ describe('ConfigMap and Secret volumes', () => {
     expect(statSync(join(folder, 'in/file')).isFile()).toBe(true);
   });
 
+  it('decode only the keys that they use', async () => {
+    const { objects, mounted } = startSetup();
+    const unused = vi.fn(() => 'large');
+    objects.put('ConfigMap', 'c', { data: Object.defineProperty({ a: '1' }, 'b', { get: unused, enumerable: true }) });
+    expect(read(await mounted(withConfig({ items: [{ key: 'a', path: 'a' }] })), 'a')).toBe('1');
+    expect(unused).not.toHaveBeenCalled();
+  });
+
+  it('make one file call at a time for a pod, however many volumes and keys it has, and skip versions', async () => {
+    const { objects, setup, signal, root } = startSetup();
+    const actual = await vi.importActual('node:fs/promises');
+    const calls = { now: 0, most: 0, all: 0 };
+    for (const [name, spy] of Object.entries({ symlink, writeFile })) {
+      vi.mocked(spy).mockImplementation((...args) => {
+        calls.all++;
+        calls.most = Math.max(calls.most, ++calls.now);
+        return actual[name](...args).finally(() => calls.now--);
+      });
+    }
+    const names = Array.from({ length: 12 }, (_, index) => `v${index}`);
+    const put = (value) => objects.put('ConfigMap', 'c', { data: { a: value, b: value, c: value } });
+    const app = container('app', { volumeMounts: names.map((name) => ({ name, mountPath: `/${name}` })) });
+    put('0');
+    await setup.prepare(pod({ volumes: names.map((name) => ({ name, configMap: { name: 'c' } })), containers: [app] }, { uid: 'u' }), signal);
+    const first = calls.all;
+    for (let version = 1; version <= 20; version++) put(String(version));
+    await soon(() => names.forEach((name) => expect(read(root, 'pods/u/volumes/kubernetes.io~configmap', name, 'c')).toBe('20')));
+    await setup.release('u', signal);
+    expect(calls.most).toBe(1);
+    expect(calls.all - first).toBeLessThan(2 * first);
+  });
+
   it('can be read by the fsGroup', async () => {
     const { objects, mounted } = startSetup();
     objects.put('ConfigMap', 'c', { data: { a: '1' } });
@@ -171,13 +206,14 @@ describe('a token', () => {
 });
 
 describe('writeAtomically', () => {
-  const files = [{ path: 'a', data: Buffer.from('one'), mode: 0o644 }];
+  const files = [{ path: 'a', data: 'one', encoding: 'utf8', mode: 0o644 }];
+  const { signal } = new AbortController();
 
   it('wakes no watcher for files that are the same', async () => {
     const folder = tempFolder();
-    await writeAtomically(folder, files, { now: 0 });
+    await writeAtomically(folder, files, { now: 0, signal });
     const version = readlinkSync(join(folder, '..data'));
-    await writeAtomically(folder, files, { now: 5000 });
+    await writeAtomically(folder, files, { now: 5000, signal });
     expect(readlinkSync(join(folder, '..data'))).toBe(version);
   });
 
@@ -186,7 +222,7 @@ describe('writeAtomically', () => {
     mkdirSync(join(folder, '..half'));
     writeFileSync(join(folder, '..half', 'a'), 'o');
     symlinkSync('..half', join(folder, '..data_tmp'));
-    await writeAtomically(folder, files, { now: 0 });
+    await writeAtomically(folder, files, { now: 0, signal });
     expect([read(folder, 'a'), readdirSync(folder).length]).toEqual(['one', 3]);
   });
 });

@@ -1,9 +1,10 @@
-import { messageOf, retryDelay, withDeadline, type Cancel, type Pod, type Volume } from '@podwright/contracts';
-import type { Workshop } from '../workshop';
+import { messageOf, onAbort, retryDelay, withDeadline, type Cancel, type Pod, type Volume } from '@podwright/contracts';
+import type { SetupDeps } from '../deps';
+import type { Queue } from '../pacing';
 import { hasFiles, writeAtomically } from './atomic-writer';
-import { filesOf, type Projection } from './projection';
+import { readFiles, type Projection } from './projection';
 import { createTokens } from './tokens';
-import { folderOf, makeVolumeFolder } from './volume-folder';
+import { makeVolumeFolder, ownFolderOf } from './volume-folder';
 
 /** A volume whose files follow the objects, tokens and pod that they come from. */
 export interface ProjectedVolume {
@@ -18,17 +19,19 @@ export interface ProjectedVolumeOptions {
   volume: Volume;
   projection: Projection;
   pod: () => Pod;
+  /** Shared by the pod's volumes, so that a hundred of them cost other pods no more than one does. */
+  writes: Queue;
   lifetime: AbortSignal;
 }
 
 const READ_DEADLINE_MS = 60_000;
 const LONGEST_RETRY_MS = 60_000;
 
-export function createProjectedVolume(workshop: Workshop, options: ProjectedVolumeOptions): ProjectedVolume {
-  const { volume, projection, pod, lifetime } = options;
-  const { clock, objects, recordEvent } = workshop;
-  const folder = folderOf(workshop, pod(), volume);
-  const tokens = createTokens(workshop);
+export function createProjectedVolume(deps: SetupDeps, options: ProjectedVolumeOptions): ProjectedVolume {
+  const { volume, projection, pod, writes, lifetime } = options;
+  const { clock, objects, recordEvent } = deps;
+  const folder = ownFolderOf(deps, pod(), volume)!;
+  const tokens = createTokens(deps);
   // Until it has files, failures go to the caller of `setUp`. After that the old files stay, and it retries by itself.
   let isFilled = false;
   let isStale = false;
@@ -45,12 +48,14 @@ export function createProjectedVolume(workshop: Workshop, options: ProjectedVolu
     isStale = false;
     const deadline = { clock, ms: READ_DEADLINE_MS, signal: caller, what: 'Reading its sources' };
     const reading = withDeadline(deadline, (signal) =>
-      filesOf(workshop, projection, { pod: pod(), token: (source) => tokens.get(source, pod(), signal), signal }),
+      readFiles(deps, projection, { pod: pod(), token: (source) => tokens.get(source, pod(), signal), signal }),
     );
     // A mount that is still under way when this rejects would be made again by the retry.
     await Promise.allSettled([reading, ready]);
     await ready;
-    await writeAtomically(folder, await reading, { group: pod().spec.securityContext?.fsGroup, now: clock.now() });
+    const files = await reading;
+    const group = pod().spec.securityContext?.fsGroup;
+    await writes(() => writeAtomically(folder, files, { group, now: clock.now(), signal: caller }));
     failures = 0;
     refreshAfter(tokens.nextRenewal() - clock.monotonic());
   }
@@ -72,17 +77,17 @@ export function createProjectedVolume(workshop: Workshop, options: ProjectedVolu
     if (isFilled && !lifetime.aborted) refreshing ??= refresh();
   }
 
-  lifetime.addEventListener('abort', () => cancelTimer?.(), { once: true });
-  for (const { configMap, secret } of projection.sources) {
-    if (configMap) objects?.follow?.('ConfigMap', configMap.name, pod(), markStale, lifetime);
-    if (secret) objects?.follow?.('Secret', secret.name, pod(), markStale, lifetime);
+  onAbort(lifetime, () => cancelTimer?.());
+  for (const [kind, field] of [['ConfigMap', 'configMap'], ['Secret', 'secret']] as const) {
+    const names = new Set(projection.sources.flatMap((source) => source[field]?.name ?? []));
+    for (const name of names) objects?.follow?.(kind, name, pod(), markStale, lifetime);
   }
 
   return {
     async setUp(signal) {
       // An adopted pod has its files, and must not depend on an API server that may be down.
       if (await hasFiles(folder)) isStale = true;
-      else await write(signal, makeVolumeFolder(workshop, pod(), volume, signal));
+      else await write(signal, makeVolumeFolder(deps, pod(), volume, signal));
       isFilled = true;
       if (isStale) markStale();
       return folder;

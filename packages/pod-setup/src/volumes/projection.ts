@@ -1,8 +1,8 @@
-import type { KeyToPath, ObjectRef, Pod, Volume, VolumeProjection } from '@podwright/contracts';
+import type { DownwardItem, KeyToPath, Pod, Volume, VolumeProjection } from '@podwright/contracts';
 import { containersOf } from '@podwright/pod-model';
 import { fieldValue, resourceValue } from '../downward';
-import { readObject, valueOf, type ObjectKind } from '../objects';
-import type { Workshop } from '../workshop';
+import { createObjectReader, type ObjectValues } from '../objects';
+import type { SetupDeps } from '../deps';
 import type { ProjectedFile } from './atomic-writer';
 
 export type TokenSource = NonNullable<VolumeProjection['serviceAccountToken']>;
@@ -12,7 +12,7 @@ export interface Projection {
   defaultMode: number;
 }
 
-interface Reading {
+interface ReadContext {
   pod: Pod;
   token: (source: TokenSource, signal: AbortSignal) => Promise<string>;
   signal: AbortSignal;
@@ -26,47 +26,52 @@ export function projectionOf({ configMap, secret, downwardAPI, projected }: Volu
   return declared ? { sources, defaultMode: declared.defaultMode ?? 0o644 } : undefined;
 }
 
-/** The files as they should be now. Of two with the same path, the later counts. */
-export async function filesOf(
-  { objects, allocatable }: Workshop,
+/** Reads the objects and tokens. The files are worked out only as they are iterated, one at a time. */
+export async function readFiles(
+  { objects, allocatable }: SetupDeps,
   { sources, defaultMode }: Projection,
-  { pod, token, signal }: Reading,
-): Promise<ProjectedFile[]> {
-  async function ofObject(kind: ObjectKind, source: ObjectRef & { items?: KeyToPath[] }): Promise<ProjectedFile[]> {
-    const request = { ...source, kind, pod, signal };
-    const values = await readObject(objects, request, { withBinaryData: true });
-    const items: KeyToPath[] = source.items?.length
-      ? source.items
-      : [...values.keys()].map((key) => ({ key, path: key }));
-    return items.flatMap(({ key, path, mode }) => {
-      const data = valueOf(values, key, request);
-      return data ? [{ path, data, mode: mode ?? defaultMode }] : [];
-    });
+  { pod, token, signal }: ReadContext,
+): Promise<Iterable<ProjectedFile>> {
+  const readObject = createObjectReader(objects, { pod, signal, withBinaryData: true });
+
+  function* ofObject(values: ObjectValues, items: KeyToPath[] | undefined): Iterable<ProjectedFile> {
+    for (const item of items?.length ? items : values.keys()) {
+      const { key, path, mode }: KeyToPath = typeof item === 'string' ? { key: item, path: item } : item;
+      const value = values.get(key);
+      if (value) yield { path, ...value, mode: mode ?? defaultMode };
+    }
+  }
+
+  function* ofPod(items: DownwardItem[]): Iterable<ProjectedFile> {
+    // Many items may name all of the annotations.
+    const texts = new Map<string, string>();
+    for (const { path, mode, fieldRef, resourceFieldRef: resource } of items) {
+      const field = fieldRef?.fieldPath ?? '';
+      if (!resource && !texts.has(field)) texts.set(field, fieldValue(pod, field));
+      const data = resource ? resourceValue(pod, resource, allocatable) : texts.get(field)!;
+      yield { path, data, encoding: 'utf8', mode: mode ?? defaultMode };
+    }
   }
 
   async function ofToken(source: TokenSource): Promise<ProjectedFile[]> {
     const user = soleUserOf(pod);
     const isOwned = user !== undefined || pod.spec.securityContext?.fsGroup !== undefined;
-    const data = Buffer.from(await token(source, signal));
-    return [{ path: source.path, data, mode: isOwned ? 0o600 : defaultMode, user }];
+    const data = await token(source, signal);
+    return [{ path: source.path, data, encoding: 'utf8', mode: isOwned ? 0o600 : defaultMode, user }];
   }
 
-  async function ofSource({
-    configMap,
-    secret,
-    downwardAPI,
-    serviceAccountToken,
-  }: VolumeProjection): Promise<ProjectedFile[]> {
-    if (configMap) return ofObject('ConfigMap', configMap);
-    if (secret) return ofObject('Secret', secret);
-    if (serviceAccountToken) return ofToken(serviceAccountToken);
-    return (downwardAPI?.items ?? []).map(({ path, mode, fieldRef, resourceFieldRef: resource }) => {
-      const text = resource ? resourceValue(pod, resource, allocatable) : fieldValue(pod, fieldRef?.fieldPath ?? '');
-      return { path, data: Buffer.from(text), mode: mode ?? defaultMode };
-    });
+  async function ofSource(source: VolumeProjection): Promise<Iterable<ProjectedFile>> {
+    const { configMap, secret, downwardAPI, serviceAccountToken } = source;
+    if (configMap) return ofObject(await readObject('ConfigMap', configMap), configMap.items);
+    if (secret) return ofObject(await readObject('Secret', secret), secret.items);
+    return serviceAccountToken ? ofToken(serviceAccountToken) : ofPod(downwardAPI?.items ?? []);
   }
 
-  return (await Promise.all(sources.map(ofSource))).flat();
+  return concat(await Promise.all(sources.map(ofSource)));
+}
+
+function* concat<T>(parts: Iterable<T>[]): Iterable<T> {
+  for (const part of parts) yield* part;
 }
 
 /** The user that all of the pod's containers are told to run as, if there is one. */

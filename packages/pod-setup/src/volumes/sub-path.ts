@@ -1,78 +1,117 @@
 import { constants } from 'node:fs';
-import { chmod, lstat, mkdir, open, realpath, rmdir, stat, unlink, writeFile, type FileHandle } from 'node:fs/promises';
-import { dirname, join, relative } from 'node:path';
+import { mkdir, rmdir, unlink, writeFile } from 'node:fs/promises';
+import { dirname, join, relative, resolve } from 'node:path';
 import { hasCode, PodwrightError } from '@podwright/contracts';
-import { isWithin, stepsOf } from '../layout';
-import { exists, ignoreMissing, makePrivateFolder } from '../machine/files';
-import { mountsUnder, type Mounter } from '../machine/mounts';
-import type { Workshop } from '../workshop';
+import {
+  detachMounts,
+  ignoreMissing,
+  isWithin,
+  makePrivateFolder,
+  mount,
+  type Files,
+  type FileStats,
+} from '@podwright/machine';
+import { segmentsOf } from '../layout';
 
 export interface SubPathRequest {
   volumePath: string;
   subPath: string;
-  /** Where to mount it, out of any container's reach. */
-  pin: string;
   /** Names it in errors. */
   what: string;
-  signal: AbortSignal;
+  /** Whether missing folders are made, with the volume's own mode. */
+  create: boolean;
 }
 
-/** A path under `root` in which, when it was looked at, no step was a link. The last steps may not exist yet. */
-interface Route {
-  root: string;
-  steps: string[];
-  /** For the folders that are missing: the volume's own. */
-  mode: number;
-  what: string;
+/** A file or folder within a volume. */
+export interface Entry {
+  /** With no link in it, when it was looked at. */
+  path: string;
+  /** Leads to this very entry for as long as it is open, whatever has become of its name. */
+  openPath: string;
+  stats: FileStats;
+  close(): Promise<void>;
 }
 
 // Linux only, and not among Node's constants. It opens a name for reference alone, so a FIFO or a device does nothing.
 const O_PATH = 0o10000000;
+const MAX_LINKS = 40;
+
+export const isOfType = ({ mode }: FileStats, type: number): boolean => (Number(mode) & constants.S_IFMT) === type;
 
 /**
- * Resolves to the host path to mount for a `subPath`. Containers can change the volume at any moment, and the runtime
- * would follow a link with the host's eyes. So the path is opened a step at a time, following nothing, and the open
- * file is mounted where they cannot reach it. An agent that may not mount can only check the path, and pass it on.
+ * Opens a path in a volume that containers can change at any moment. The kernel would follow their links anywhere on
+ * the host, so it is opened a segment at a time, following nothing. Links that stay within the volume are resolved
+ * here: every file of a ConfigMap is one.
  */
-export async function resolveSubPath({ mounter }: Pick<Workshop, 'mounter'>, request: SubPathRequest): Promise<string> {
+export async function withSubPath<T>(files: Files, request: SubPathRequest, use: (entry: Entry) => Promise<T>): Promise<T> {
   try {
-    const route = await findRoute(request);
-    if (!mounter) return await walkByName(route);
-    const file = await walkByDescriptor(route);
-    await pinFile(mounter, file, request).finally(() => file.close());
-    return request.pin;
+    const entry = await walk(files, request);
+    return await use(entry).finally(() => entry.close());
   } catch (error) {
     if (!(error instanceof Error && 'syscall' in error && 'code' in error)) throw error;
     // Node's message, and so the error as a cause, would show the expanded path.
-    throw new PodwrightError('operation-failed', `${request.what} cannot be opened: ${String(error.code)}`);
+    const code = hasCode(error, 'ENOENT') ? 'not-found' : 'operation-failed';
+    throw new PodwrightError(code, `${request.what} cannot be opened: ${String(error.code)}`);
   }
 }
 
-/** Links that stay within the volume are fine: every file of a ConfigMap is one. */
-async function findRoute({ volumePath, subPath, what }: SubPathRequest): Promise<Route> {
-  const root = await realpath(volumePath);
-  const missing = stepsOf(subPath, what);
-  let found = root;
-  while (missing[0] !== undefined) {
-    const next = await realpath(join(found, missing[0])).catch(ignoreMissing);
-    if (next === undefined) break;
-    if (!isWithin(next, root)) throw leadsOut(what);
-    found = next;
-    missing.shift();
+async function walk(files: Files, { volumePath, subPath, what, create }: SubPathRequest): Promise<Entry> {
+  const leadsOut = (): Error =>
+    new PodwrightError('unsafe-path', `${what} is a link that may lead out of the volume. Remove the link`);
+  const root = await files.realpath(volumePath);
+  let pending = segmentsOf(subPath, what);
+  // How many of the pending segments are a link's target. Those are never made.
+  let linked = 0;
+  let current = await openEntry(files, root, root);
+  const mode = Number(current.stats.mode) & 0o7777;
+  const moveTo = async (path: string, via: string): Promise<void> => {
+    const previous = current;
+    current = await openEntry(files, path, via);
+    await previous.close();
+  };
+
+  try {
+    for (let links = 0; pending[0] !== undefined; ) {
+      const via = `${current.openPath}/${pending[0]}`;
+      const path = join(current.path, pending.shift()!);
+      const stats = await files.lstat(via).catch(ignoreMissing);
+      if (!stats && linked > 0) throw leadsOut();
+      linked = Math.max(0, linked - 1);
+
+      if (stats && isOfType(stats, constants.S_IFLNK)) {
+        const target = resolve(current.path, await files.readlink(via));
+        const base = [root, resolve(volumePath)].find((folder) => isWithin(target, folder));
+        if (!base || ++links > MAX_LINKS) throw leadsOut();
+        const segments = segmentsOf(relative(base, target), what);
+        [pending, linked] = [[...segments, ...pending], linked + segments.length];
+        await moveTo(root, root);
+        continue;
+      }
+      const isNew = !stats && create && (await makeFolder(files, via));
+      await moveTo(path, via);
+      if (isOfType(current.stats, constants.S_IFLNK)) throw leadsOut();
+      if (isNew && isOfType(current.stats, constants.S_IFDIR)) await files.chmod(current.openPath, mode);
+    }
+    return current;
+  } catch (error) {
+    await current.close();
+    throw error;
   }
-  const steps = [...stepsOf(relative(root, found), what), ...missing];
-  return { root, steps, mode: (await stat(root)).mode & 0o7777, what };
 }
 
-function leadsOut(what: string): PodwrightError {
-  return new PodwrightError('unsafe-path', `${what} is a link that may lead out of the volume. Remove the link`);
+/** Node has no `openat`, but a name under a descriptor's entry in `/proc` is looked up in that very folder. */
+async function openEntry(files: Files, path: string, via: string): Promise<Entry> {
+  if (process.platform !== 'linux') return { path, openPath: path, stats: await files.lstat(via), close: async () => {} };
+  const descriptor = await files.open(via, O_PATH | constants.O_NOFOLLOW);
+  const close = (): Promise<void> => files.close(descriptor);
+  const stats = await files.fstat(descriptor).catch((error: Error) => close().then(() => Promise.reject(error)));
+  return { path, openPath: `/proc/${files.pid}/fd/${descriptor}`, stats, close };
 }
 
 /** Whether it made one. `mkdir` never follows a link at the end of a path. */
-async function makeIfMissing(path: string): Promise<boolean> {
-  if (await exists(path)) return false;
+async function makeFolder(files: Files, path: string): Promise<boolean> {
   try {
-    await mkdir(path);
+    await files.mkdir(path);
     return true;
   } catch (error) {
     if (hasCode(error, 'EEXIST')) return false;
@@ -80,52 +119,24 @@ async function makeIfMissing(path: string): Promise<boolean> {
   }
 }
 
-async function walkByName({ root, steps, mode, what }: Route): Promise<string> {
-  let path = root;
-  for (const step of steps) {
-    path = join(path, step);
-    if (await makeIfMissing(path)) await chmod(path, mode);
-    if ((await lstat(path)).isSymbolicLink()) throw leadsOut(what);
-  }
-  return path;
-}
-
-/** Node has no `openat`, but a name under a descriptor's entry in `/proc` is looked up in that very folder. */
-async function walkByDescriptor({ root, steps, mode, what }: Route): Promise<FileHandle> {
-  let file = await open(root, O_PATH);
-  try {
-    for (const step of steps) {
-      const parent = file;
-      const path = `/proc/self/fd/${parent.fd}/${step}`;
-      const isNew = await makeIfMissing(path);
-      file = await open(path, O_PATH | constants.O_NOFOLLOW);
-      await parent.close();
-      const stats = await file.stat();
-      if (stats.isSymbolicLink()) throw leadsOut(what);
-      if (isNew && stats.isDirectory()) await chmod(`/proc/self/fd/${file.fd}`, mode);
-    }
-    return file;
-  } catch (error) {
-    await file.close();
-    throw error;
-  }
-}
-
-async function pinFile(mounter: Mounter, file: FileHandle, { pin, what, signal }: SubPathRequest): Promise<void> {
-  const wanted = await file.stat({ bigint: true });
-  const isPinned = async (): Promise<boolean> => {
-    const pinned = await lstat(pin, { bigint: true }).catch(ignoreMissing);
-    return pinned?.dev === wanted.dev && pinned.ino === wanted.ino;
-  };
-  if (await isPinned()) return;
+/** Mounts the open entry at `pin`, which no container can reach, so that the runtime follows no link of theirs. */
+export async function pinEntry(
+  files: Files,
+  { openPath, stats }: Entry,
+  { pin, what, signal }: { pin: string; what: string; signal: AbortSignal },
+): Promise<void> {
+  const isEntry = (pinned?: FileStats): boolean => pinned?.dev === stats.dev && pinned.ino === stats.ino;
+  // A pin of a file that the server has since removed answers with an error.
+  const earlier = await files.lstat(pin).catch((error: unknown) => (hasCode(error, 'ENOENT') ? undefined : 'stale'));
+  if (earlier !== 'stale' && isEntry(earlier)) return;
 
   await makePrivateFolder(dirname(pin));
-  if (await exists(pin)) {
+  if (earlier) {
     // An earlier instance's file has been replaced since. Neither call can remove anything through a mount.
-    await mounter.detach(await mountsUnder(await realpath(pin)), signal);
-    await ((await lstat(pin)).isDirectory() ? rmdir(pin) : unlink(pin));
+    await detachMounts([pin], signal);
+    await (isOfType(await files.lstat(pin), constants.S_IFDIR) ? rmdir(pin) : unlink(pin));
   }
-  await (wanted.isDirectory() ? mkdir(pin) : writeFile(pin, '', { flag: 'wx' }));
-  await mounter.bindDescriptor(file.fd, pin, signal);
-  if (!(await isPinned())) throw new PodwrightError('unsafe-path', `${what} changed while it was being mounted`);
+  await (isOfType(stats, constants.S_IFDIR) ? mkdir(pin) : writeFile(pin, '', { flag: 'wx' }));
+  await mount({ source: openPath, target: pin, options: ['bind'] }, signal);
+  if (!isEntry(await files.lstat(pin))) throw new PodwrightError('unsafe-path', `${what} changed while it was being mounted`);
 }

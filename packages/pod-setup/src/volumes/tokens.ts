@@ -1,5 +1,5 @@
 import { PodwrightError, type Pod } from '@podwright/contracts';
-import type { Workshop } from '../workshop';
+import type { SetupDeps } from '../deps';
 import type { TokenSource } from './projection';
 
 export interface Tokens {
@@ -15,20 +15,20 @@ const LONGEST_USE_MS = 24 * 3600_000;
 const SHORTEST_USE_MS = 10_000;
 
 /** The tokens of one volume. Each is renewed at four fifths of its life, or after a day. */
-export function createTokens({ objects, clock }: Workshop): Tokens {
-  const held = new Map<TokenSource, { token: string; renewAt: number }>();
+export function createTokens({ objects, clock }: SetupDeps): Tokens {
+  const tokens = new Map<TokenSource, { token: string; renewAt: number }>();
   return {
     async get(source, pod, signal) {
-      const last = held.get(source);
+      const last = tokens.get(source);
       if (last && clock.monotonic() < last.renewAt) return last.token;
       if (!objects?.token) throw new PodwrightError('unsupported', 'Only a cluster issues service account tokens');
       const expirationSeconds = source.expirationSeconds ?? DEFAULT_LIFE_SECONDS;
       const { token, expiresAt } = await objects.token({ audience: source.audience, expirationSeconds }, pod, signal);
       const lifeMs = Math.min(expiresAt - clock.now(), expirationSeconds * 1000);
       const useMs = Math.min(Math.max(lifeMs * 0.8, SHORTEST_USE_MS), LONGEST_USE_MS);
-      held.set(source, { token, renewAt: clock.monotonic() + useMs });
+      tokens.set(source, { token, renewAt: clock.monotonic() + useMs });
       return token;
     },
-    nextRenewal: () => Math.min(...[...held.values()].map(({ renewAt }) => renewAt)),
+    nextRenewal: () => Math.min(...[...tokens.values()].map(({ renewAt }) => renewAt)),
   };
 }

@@ -1,68 +1,142 @@
-import { mkdir, stat, writeFile } from 'node:fs/promises';
+import { mkdir, writeFile } from 'node:fs/promises';
 import { dirname, join, posix } from 'node:path';
-import { PodwrightError, type ContainerRequest, type Mount, type VolumeMount } from '@podwright/contracts';
-import { expandVariables } from '@podwright/pod-model';
-import { isWithin } from '../layout';
-import { exists, ignoreMissing } from '../machine/files';
-import type { Workshop } from '../workshop';
-import type { PodVolumes } from './pod-volumes';
-import { resolveSubPath } from './sub-path';
+import {
+  PodwrightError,
+  withDeadline,
+  type ContainerRequest,
+  type Mount,
+  type Pod,
+  type VolumeMount,
+} from '@podwright/contracts';
+import { exists, kindOfPath, localFiles, MAX_PATH, withTenantFiles, type Files } from '@podwright/machine';
+import { containersOf, expandVariables } from '@podwright/pod-model';
+import type { SetupDeps } from '../deps';
+import { createPacer } from '../pacing';
+import { projectionOf } from './projection';
+import { pinEntry, withSubPath } from './sub-path';
+import { ownFolderOf } from './volume-folder';
 
-export interface MountsRequest extends Omit<ContainerRequest, 'volumes'> {
-  volumes: PodVolumes;
-  variables: Map<string, string>;
+interface PlannedMount {
+  mount: Mount;
+  declared: VolumeMount;
+  index: number;
+  subPath?: string;
 }
 
-const MAX_PATH = 4096;
+const SUB_PATHS_TIMEOUT_MS = 60_000;
 
-export async function volumeMounts(workshop: Workshop, request: MountsRequest): Promise<Mount[]> {
-  const { pod, container, volumes, variables, signal } = request;
-  const mounts: Mount[] = [];
-  const projectedFolders = new Set<string>();
-  for (const [index, mount] of (container.volumeMounts ?? []).entries()) {
-    const volume = volumes.get(mount.name);
-    if (!volume) throw new PodwrightError('not-found', `volumeMounts[${index}]: the pod has no volume "${mount.name}"`);
-    const subPath = subPathOf(mount, variables);
-    const hostPath = subPath
-      ? await resolveSubPath(workshop, {
-          volumePath: volume.hostPath,
-          subPath,
-          pin: workshop.layout.subPath(pod.metadata.uid, mount.name, container.name, index),
-          // As written: once expanded, it may hold a Secret's value.
-          what: `The subPath ${JSON.stringify(mount.subPathExpr || mount.subPath)} of volume "${mount.name}"`,
-          signal,
-        })
-      : volume.hostPath;
-    if (volume.isProjected && !subPath) projectedFolders.add(hostPath);
-    mounts.push({
-      hostPath,
-      containerPath: posix.resolve('/', mount.mountPath),
-      readOnly: Boolean(mount.readOnly || volume.readOnly),
-      propagation: mount.mountPropagation,
+/** Mounts the request's volumes as the container says, whichever step has set them up. */
+export async function volumeMounts(deps: SetupDeps, request: ContainerRequest, variables: Map<string, string>): Promise<Mount[]> {
+  const { pod, container, volumes = {}, signal } = request;
+  const pace = createPacer(signal);
+  const planned: PlannedMount[] = [];
+  const withSubPaths = new Map<string, PlannedMount[]>();
+  for (const [index, declared] of (container.volumeMounts ?? []).entries()) {
+    await pace();
+    const { name, mountPath, readOnly, recursiveReadOnly, mountPropagation } = declared;
+    const volume = Object.hasOwn(volumes, name) ? volumes[name] : undefined;
+    if (!volume) throw new PodwrightError('not-found', `volumeMounts[${index}]: the pod has no volume "${name}"`);
+    const isRecursive = readOnly && recursiveReadOnly !== 'Disabled' && deps.runtime.capabilities.recursiveReadOnly;
+    const mount: Mount = {
+      hostPath: volume.hostPath,
+      containerPath: posix.resolve('/', mountPath),
+      readOnly: Boolean(readOnly || volume.readOnly),
+      propagation: mountPropagation,
+      ...(isRecursive && { recursiveReadOnly }),
+    };
+    const each = { mount, declared, index, subPath: subPathOf(declared, variables) };
+    planned.push(each);
+    if (!each.subPath) continue;
+    if (!withSubPaths.has(volume.hostPath)) withSubPaths.set(volume.hostPath, []);
+    withSubPaths.get(volume.hostPath)!.push(each);
+  }
+
+  const own = ownFolders(deps, pod);
+  for (const [volumePath, group] of withSubPaths) {
+    const work = (files: Files, inner: AbortSignal): Promise<void> =>
+      resolveSubPaths(deps, { ...request, signal: inner }, files, group);
+    if (own.has(volumePath)) await work(localFiles, signal);
+    else {
+      const what = `Opening the subPaths of volume "${group[0]!.declared.name}"`;
+      await withDeadline({ clock: deps.clock, ms: SUB_PATHS_TIMEOUT_MS, signal, what }, (inner) =>
+        withTenantFiles(volumePath, inner, (files) => work(files, inner)),
+      );
+    }
+  }
+  const mounts = planned.map(({ mount }) => mount);
+  await makeMountPoints(mounts, own, signal);
+  return mounts;
+}
+
+/** Those that a container mounts or reads a variable from. */
+export function usedVolumeNames(pod: Pod): Set<string> {
+  return new Set(
+    containersOf(pod).flatMap(({ container: { volumeMounts, env } }) => [
+      ...(volumeMounts ?? []).map(({ name }) => name),
+      ...(env ?? []).flatMap(({ valueFrom }) => valueFrom?.fileKeyRef?.volumeName ?? []),
+    ]),
+  );
+}
+
+/** The folders on the agent's own disk in which no container can mount anything, each with whether it is projected. */
+export function ownFolders(deps: SetupDeps, pod: Pod): Map<string, { isProjected: boolean }> {
+  const mounts = containersOf(pod).flatMap(({ container }) => container.volumeMounts ?? []);
+  const shared = new Set(mounts.filter((mount) => mount.mountPropagation === 'Bidirectional').map(({ name }) => name));
+  const used = usedVolumeNames(pod);
+  return new Map(
+    (pod.spec.volumes ?? []).flatMap((volume) => {
+      const isProjected = projectionOf(volume) !== undefined;
+      const folder = used.has(volume.name) && (isProjected || !shared.has(volume.name)) && ownFolderOf(deps, pod, volume);
+      return folder ? [[folder, { isProjected }]] : [];
+    }),
+  );
+}
+
+/** An agent that may not mount can only check each path, and pass it on by name. */
+async function resolveSubPaths(
+  { layout, canMount }: SetupDeps,
+  { pod, container, signal }: ContainerRequest,
+  files: Files,
+  group: PlannedMount[],
+): Promise<void> {
+  for (const { mount, declared, index, subPath = '' } of group) {
+    signal.throwIfAborted();
+    // As written: once expanded, it may hold a Secret's value.
+    const what = `The subPath ${JSON.stringify(declared.subPathExpr || declared.subPath)} of volume "${declared.name}"`;
+    const pin = layout.subPath(pod.metadata.uid, declared.name, container.name, index);
+    mount.hostPath = await withSubPath(files, { volumePath: mount.hostPath, subPath, what, create: true }, async (entry) => {
+      if (canMount) await pinEntry(files, entry, { pin, what, signal });
+      return canMount ? pin : entry.path;
     });
   }
-  for (const outer of mounts.filter(({ hostPath }) => projectedFolders.has(hostPath)))
-    await makeMountPoints(outer, mounts);
-  return mounts;
 }
 
 function subPathOf({ name, subPath, subPathExpr }: VolumeMount, variables: Map<string, string>): string | undefined {
   if (!subPathExpr) return subPath;
+  let length = 0;
   return expandVariables(subPathExpr, (variable) => {
     const value = variables.get(variable);
-    if (value && value.length <= MAX_PATH) return value;
+    if (value && (length += value.length) <= MAX_PATH) return value;
     const fault = value ? `${variable} is too long for a path` : `missing value for ${variable}`;
     throw new PodwrightError('invalid-manifest', `The subPathExpr of volume "${name}": ${fault}`);
   });
 }
 
 /** A runtime cannot make a mount point inside a volume that it has mounted read-only. */
-async function makeMountPoints(outer: Mount, mounts: Mount[]): Promise<void> {
-  for (const inner of mounts.filter(({ containerPath }) => isWithin(containerPath, outer.containerPath))) {
-    const point = join(outer.hostPath, posix.relative(outer.containerPath, inner.containerPath));
-    if (await exists(point)) continue;
-    const isFolder = (await stat(inner.hostPath).catch(ignoreMissing))?.isDirectory() ?? true;
-    await mkdir(isFolder ? point : dirname(point), { recursive: true, mode: 0o755 });
-    if (!isFolder) await writeFile(point, '');
+async function makeMountPoints(mounts: Mount[], own: ReturnType<typeof ownFolders>, signal: AbortSignal): Promise<void> {
+  const projected = mounts.filter(({ hostPath }) => own.get(hostPath)?.isProjected);
+  const folderAt = new Map(projected.map(({ containerPath, hostPath }) => [containerPath, hostPath]));
+  const pace = createPacer(signal);
+  for (const inner of mounts.filter(({ containerPath }) => containerPath.length <= MAX_PATH)) {
+    await pace();
+    for (let outer = inner.containerPath; outer !== '/'; ) {
+      outer = posix.dirname(outer);
+      const folder = folderAt.get(outer);
+      const point = folder && join(folder, posix.relative(outer, inner.containerPath));
+      if (!point || (await exists(point))) continue;
+      const isFolder = own.has(inner.hostPath) || ((await kindOfPath(inner.hostPath, signal)) ?? 'directory') === 'directory';
+      await mkdir(isFolder ? point : dirname(point), { recursive: true, mode: 0o755 });
+      if (!isFolder) await writeFile(point, '');
+    }
   }
 }

@@ -1,24 +1,17 @@
-import { existsSync, readdirSync } from 'node:fs';
 import { readdir, readFile, rmdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { hasCode, retryDelay, sleep, type Clock } from '@podwright/contracts';
-import { ignoreMissing } from '../machine/files';
-
-export interface Hierarchies {
-  mountPoint: string;
-  isV2: boolean;
-  /** Removes the cgroup at this path, with those under it, from every hierarchy. */
-  remove(path: string, signal: AbortSignal): Promise<void>;
-}
+import { ignoreMissing, type CgroupHierarchies } from '@podwright/machine';
 
 const REMOVAL_ATTEMPTS = 6;
 
-export function findHierarchies(mountPoint: string, clock: Clock): Hierarchies {
-  const isV2 = existsSync(join(mountPoint, 'cgroup.controllers'));
-  const folders = readdirSync(mountPoint, { withFileTypes: true }).filter((entry) => entry.isDirectory());
-  const roots = isV2 ? [mountPoint] : folders.map(({ name }) => join(mountPoint, name));
-
-  async function removeTree(folder: string, signal: AbortSignal): Promise<void> {
+/** Removes the cgroup at this path, with those under it, from every hierarchy. */
+export async function removeCgroup(
+  { roots }: CgroupHierarchies,
+  path: string,
+  { clock, signal }: { clock: Clock; signal: AbortSignal },
+): Promise<void> {
+  async function removeTree(folder: string): Promise<void> {
     for (let attempt = 1; ; attempt++) {
       try {
         return await rmdir(folder).catch(ignoreMissing);
@@ -26,19 +19,11 @@ export function findHierarchies(mountPoint: string, clock: Clock): Hierarchies {
         if (!hasCode(error, 'EBUSY', 'ENOTEMPTY') || attempt === REMOVAL_ATTEMPTS) throw error;
       }
       const entries = (await readdir(folder, { withFileTypes: true }).catch(ignoreMissing)) ?? [];
-      for (const child of entries.filter((entry) => entry.isDirectory()))
-        await removeTree(join(folder, child.name), signal);
+      for (const child of entries.filter((entry) => entry.isDirectory())) await removeTree(join(folder, child.name));
       if ((await killMembers(folder)) || attempt > 1) await sleep(clock, retryDelay(attempt, 1000), signal);
     }
   }
-
-  return {
-    mountPoint,
-    isV2,
-    async remove(path, signal) {
-      await Promise.all(roots.map((root) => removeTree(join(root, path), signal)));
-    },
-  };
+  await Promise.all(roots.map((root) => removeTree(join(root, path))));
 }
 
 /** A process of a pod that shared the host's PIDs can outlive its container. Resolves to whether there were any. */

@@ -1,10 +1,10 @@
-import { writeFileSync } from 'node:fs';
+import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pod } from '@podwright/testing';
 import fc from 'fast-check';
-import { expect, it } from 'vitest';
+import { expect, it, onTestFinished, vi } from 'vitest';
 import { credentialsFor, parseDockerConfig } from './docker-config';
-import { base64, startSetup } from './setup.test-kit';
+import { base64, startSetup, tempFolder } from '../setup.test-kit';
 
 it.each([
   ['https://index.docker.io/v1/', 'busybox', true],
@@ -42,6 +42,28 @@ it("tries the pod's Secrets, the most specific first, then the node's, and repor
     { reason: 'FailedToRetrieveImagePullSecret', message: expect.stringContaining('(broken, absent)') },
   ]);
   expect(JSON.stringify(events)).not.toContain('hush');
+});
+
+it("keeps the pod's Secrets when the node's credentials fail", async () => {
+  const { setup, objects, signal, logged } = startSetup({ fallbackCredentials: () => Promise.reject(new Error('no helper')) });
+  objects.put('Secret', 's', { data: { '.dockercfg': base64('{"r.example":{"username":"own"}}') } });
+  const found = await setup.pullCredentials(pod({ imagePullSecrets: [{ name: 's' }] }), 'r.example/app', signal);
+  expect(found).toMatchObject([{ username: 'own' }]);
+  expect(logged).toMatchObject([{ level: 'warn', message: expect.stringContaining('no helper') }]);
+});
+
+it("finds the node's login where docker login leaves it, if told to search", async () => {
+  const home = tempFolder();
+  vi.stubEnv('HOME', home);
+  onTestFinished(() => void vi.unstubAllEnvs());
+  mkdirSync(join(home, '.docker'));
+  writeFileSync(join(home, '.docker/config.json'), '\ufeff{"auths":{"r.example":{"username":"home"}}}');
+  const users = async ({ setup, signal }) =>
+    (await setup.pullCredentials(pod(), 'r.example/app', signal)).map(({ username }) => username);
+  const searching = startSetup({ searchDockerConfig: true });
+  expect([await users(startSetup()), await users(searching)]).toEqual([[], ['home']]);
+  writeFileSync(join(searching.root, 'config.json'), '{"auths":{"r.example":{"username":"root"}}}');
+  expect(await users(searching)).toEqual(['root']);
 });
 
 it('reads credentials of text, or nothing, from any file', () => {

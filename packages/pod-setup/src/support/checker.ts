@@ -1,4 +1,4 @@
-import type { Capabilities, Problem } from '@podwright/contracts';
+import type { Capabilities, FieldPath, Problem } from '@podwright/contracts';
 
 export interface SupportOptions {
   capabilities: Capabilities;
@@ -15,18 +15,25 @@ export interface SupportOptions {
   /** The kinds of volume that plugins supply. */
   volumeKinds?: readonly string[];
   allowedUnsafeSysctls?: readonly string[];
+  /** The fields that plugins' steps honour, as `honouredFields` gives them. Nothing is said of these. */
+  honoured?: readonly FieldPath[];
 }
 
 export interface Support {
-  /** Fields that cannot be honoured. Any of them keeps the pod from starting. */
-  problems: Problem[];
+  /** Fields that cannot be honoured. Any of them keeps the pod from starting: on any node, if it `isCertain`. */
+  problems: (Problem & { isCertain?: boolean })[];
   /** Fields that have no meaning here, or less than on the kubelet. The pod starts. */
   notices: Problem[];
+  /** Fields that probably do not do what their author meant. The pod starts. Absent if there are none. */
+  warnings?: Problem[];
 }
 
 /** What each check is handed: what there is to work with, and where to report. */
-export interface Findings extends Required<SupportOptions> {
+export interface Checker extends Required<Omit<SupportOptions, 'honoured'>> {
   refuse(path: Problem['path'], message: string): void;
+  /** Refuses what would fail on any node. */
+  fault(path: Problem['path'], message: string): void;
+  warn(path: Problem['path'], message: string): void;
   /** Said once, at the first field that it applies to. */
   notice(path: Problem['path'], message: string): void;
 }

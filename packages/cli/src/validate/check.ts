@@ -7,7 +7,7 @@ import {
   type Problem,
 } from '@podwright/contracts';
 import type { Diagnostic, ManifestPod, Manifests, Resources } from '@podwright/manifests';
-import { checkSupport } from '@podwright/pod-setup';
+import { checkSupport, honouredFields } from '@podwright/pod-setup';
 import { readinessPolicies } from '@podwright/readiness-policies';
 import { firstPodOf, planStack, type Plan } from '@podwright/stack';
 import { volumeKindsOf, type Backend } from '../backends';
@@ -64,19 +64,24 @@ async function checkPod(entry: ManifestPod, manifests: Manifests, options: Check
   const as = (severity: Finding['severity'], code: string, problems: Problem[]): Finding[] =>
     problems.map(({ path, message }) => ({ ...entry.locate(path), severity, code, message }));
 
-  const { problems, notices } = checkSupport(pod, {
+  const { problems, notices, warnings = [] } = checkSupport(pod, {
     capabilities: runtime.capabilities,
     hasImages: runtime.images !== undefined,
     hasExec: runtime.exec !== undefined,
     canMount: !running || process.getuid?.() === 0,
     volumeKinds: ['persistentVolumeClaim', ...volumeKindsOf(plugins)],
+    honoured: honouredFields(plugins, pod),
   });
+  const faults = problems.filter(({ isCertain }) => isCertain);
+  const unsupported = problems.filter(({ isCertain }) => !isCertain);
   const onThisHost = !runtime.images && !runtime.capabilities.podNetwork;
   // An object whose own manifest has an error would be called missing too.
   const missing = manifests.ok ? await missingObjects(pod, manifests.objects) : [];
   return [
     ...as('error', 'invalid-pod-policy', (await Promise.all(plugins.map((plugin) => faultsBy(plugin, pod)))).flat()),
-    ...as(running ? 'error' : 'warning', 'unsupported-field', [...problems, ...(backend.unsupported?.(pod) ?? [])]),
+    ...as('error', 'cannot-start', faults),
+    ...as('warning', 'no-effect', warnings),
+    ...as(running ? 'error' : 'warning', 'unsupported-field', [...unsupported, ...(backend.unsupported?.(pod) ?? [])]),
     ...as(running ? 'warning' : 'note', 'missing-object', missing),
     ...as('note', 'no-meaning-here', onThisHost ? asOneNote(notices) : notices),
   ];

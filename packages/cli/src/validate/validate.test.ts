@@ -27,6 +27,20 @@ describe('podwright validate', () => {
     expect((await validate([pod], '--strict')).code).toBe(2);
   });
 
+  it("does not warn of a field that a plugin's step honours", async () => {
+    const source = `export default { name: 'nas', steps: [{ honours: () => [['spec', 'volumes', 0]] }] };`;
+    const pod = web({ volumes: [{ name: 'data', nfs: { server: 'nas', path: '/' } }] }, mount);
+    expect((await validate([pod], '--strict', '--plugin', workspace().file('nas.mjs', source))).code).toBe(0);
+  });
+
+  it('fails a fault that is certain, and warns of a security setting that a runtime ignores', async () => {
+    const fields = { env: [{ name: 'A', value: 'a\0' }], securityContext: { capabilities: { drop: ['CAP_KILL'] } } };
+    const { code, err } = await validate([web({}, fields)]);
+    expect(code).toBe(2);
+    expect(err).toMatch(/yaml:\d+:\d+ spec.containers\[0\].env\[0\].*NUL/);
+    expect(err).toMatch(/warning\[no-effect\] .*containerd ignores CAP_KILL/);
+  });
+
   it('judges by the backend that --runtime names', async () => {
     const pod = web({ hostname: 'db' }, { command: undefined, tty: true });
     expect((await validate([pod], '--strict', '--runtime', 'docker')).code).toBe(0);

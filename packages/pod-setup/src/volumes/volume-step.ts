@@ -124,6 +124,8 @@ async function setUpByPlugin(deps: SetupDeps, pod: Pod, volume: Volume, signal: 
   // As on the kubelet, a file system that refuses, such as NFS with `root_squash`, does not keep the pod from starting.
   await applyFsGroup(prepared.hostPath, pod.spec.securityContext ?? {}, signal).catch((error: unknown) => {
     signal.throwIfAborted();
+    // Without root it is expected, and `checkSupport` has given a notice.
+    if (!deps.canMount) return;
     const message = `fsGroup cannot be applied to volume "${volume.name}": ${messageOf(error)}`;
     deps.recordEvent(pod, { type: 'Warning', reason: 'FailedMount', message });
   });

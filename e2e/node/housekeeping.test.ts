@@ -68,19 +68,19 @@ describe("the machine's side of a node", () => {
     expect(second.log()).toContain(`${ROOT} is in use by another agent (process ${agent.process.pid})`);
   });
 
-  it('refuses to take over a pod with a CSI volume, and kills nothing over a cut-off checkpoint', async () => {
+  it('refuses to take over a pod with a CSI volume that nothing looks after, and kills nothing over a cut-off checkpoint', async () => {
     const pod = await Pod.create({ containers: [container('app')] });
     await pod.until('it is ready', ready);
     const { uid } = pod.current.metadata;
     const csi = `${ROOT}/pods/${uid}/volumes/kubernetes.io~csi`;
     await agent.stop();
     mkdirSync(`${csi}/pvc-1`, { recursive: true });
+    writeFileSync(`${CHECKPOINTS}/${uid}.json`, '{"format":1,"sha');
     agent.start();
     expect((await agent.exited)[0]).not.toBe(0);
     expect(agent.log()).toContain(`default/${pod.name}: csi volume pvc-1`);
 
     rmSync(csi, { recursive: true });
-    writeFileSync(`${CHECKPOINTS}/${uid}.json`, '{"format":1,"sha');
     agent.start();
     await agent.nodeReady();
     await pod.stays('it runs on', (p) => ready(p) && restarts(p, 'app') === 0, 2);

@@ -3,7 +3,11 @@ import type { NodeSelectorTerm } from '@podwright/contracts';
 type Requirement = NonNullable<NodeSelectorTerm['matchExpressions']>[number];
 
 /** Whether any of the terms selects the node. An empty term selects none. */
-export function matchesNodeSelector(terms: NodeSelectorTerm[], nodeName: string, labels: Record<string, string>): boolean {
+export function matchesNodeSelector(
+  terms: NodeSelectorTerm[],
+  nodeName: string,
+  labels: Record<string, string>,
+): boolean {
   return terms.some(
     ({ matchExpressions = [], matchFields = [] }) =>
       matchExpressions.length + matchFields.length > 0 &&
@@ -34,4 +38,3 @@ function satisfies({ key, operator, values = [] }: Requirement, labels: Record<s
 }
 
 const integer = (text: string = ''): number => (/^[+-]?\d+$/.test(text) ? Number(text) : NaN);
-

@@ -65,7 +65,9 @@ describe("with plugins' steps", () => {
   const honours = () => [['spec', 'volumes', 0]];
 
   it('refuses only what none honours', () => {
-    expect(startSetup().setup.refusals(claimed)).toMatchObject([{ path: ['spec', 'volumes', 0, 'persistentVolumeClaim'] }]);
+    expect(startSetup().setup.refusals(claimed)).toMatchObject([
+      { path: ['spec', 'volumes', 0, 'persistentVolumeClaim'] },
+    ]);
     expect(startSetup({}, { honours }).setup.refusals(claimed)).toEqual([]);
   });
 
@@ -106,9 +108,14 @@ it.runIf(process.platform === 'linux').each([
 it('gives each pod with a user namespace a range of its own, across restarts, until it is released', async () => {
   const runtime = { capabilities: { ...EVERYTHING, userNamespaces: true } };
   const first = startSetup({}, { runtime });
-  const rangeOf = async ({ configure }, uid) => (await configure(pod({ hostUsers: false }, { uid }))).sandbox.userNamespace;
+  const rangeOf = async ({ configure }, uid) =>
+    (await configure(pod({ hostUsers: false }, { uid }))).sandbox.userNamespace;
   const [a, b] = await Promise.all([rangeOf(first, 'a'), rangeOf(first, 'b')]);
-  expect([Math.abs(a.hostId - b.hostId), a.length, Math.min(a.hostId, b.hostId) >= 65_536]).toEqual([65_536, 65_536, true]);
+  expect([Math.abs(a.hostId - b.hostId), a.length, Math.min(a.hostId, b.hostId) >= 65_536]).toEqual([
+    65_536,
+    65_536,
+    true,
+  ]);
   expect(JSON.parse(read(first.root, 'pods/a/userns')).gidMappings).toEqual([{ ...a, containerId: 0 }]);
   const next = startSetup({ rootDirectory: first.root }, { runtime });
   expect([await rangeOf(next, 'b'), (await next.configure(pod())).sandbox.userNamespace]).toEqual([b, undefined]);
@@ -121,7 +128,11 @@ it('passes strict groups and recursive read-only mounts on to a runtime that has
   const mount = { readOnly: true, recursiveReadOnly: 'IfPossible' };
   const web = podWithVolume({}, { mount, spec: { securityContext: { supplementalGroupsPolicy: 'Strict' } } });
   const { security, sandbox, mounts } = await startSetup({}, { runtime }).configure(web);
-  expect([security.strictGroups, sandbox.security.strictGroups, mounts[0].recursiveReadOnly]).toEqual([true, true, 'IfPossible']);
+  expect([security.strictGroups, sandbox.security.strictGroups, mounts[0].recursiveReadOnly]).toEqual([
+    true,
+    true,
+    'IfPossible',
+  ]);
   expect((await startSetup().configure(podWithVolume({}, { mount }))).mounts[0].recursiveReadOnly).toBeUndefined();
 });
 

@@ -130,7 +130,9 @@ const MAX_FIELDS_NAMED = 20;
 
 function describe(problems: Problem[]): string {
   const named = problems.slice(0, MAX_FIELDS_NAMED).map(({ path, message }) => `${formatPath(path)}: ${message}`);
-  return [...named, ...(problems.length > named.length ? [`and ${problems.length - named.length} more`] : [])].join('; ');
+  return [...named, ...(problems.length > named.length ? [`and ${problems.length - named.length} more`] : [])].join(
+    '; ',
+  );
 }
 
 /** Synchronous, because the process may be about to exit. */

@@ -14,7 +14,9 @@ export function fieldValue({ metadata, spec }: Pod, fieldPath: string, placement
   if (map) {
     const all = metadata[map as 'labels' | 'annotations'] ?? {};
     if (key) return (Object.hasOwn(all, key) && all[key]) || '';
-    const lines = Object.entries(all).sort(([a], [b]) => (a < b ? -1 : 1)).map(([name, value]) => `${name}=${quote(value)}`);
+    const lines = Object.entries(all)
+      .sort(([a], [b]) => (a < b ? -1 : 1))
+      .map(([name, value]) => `${name}=${quote(value)}`);
     return lines.join('\n');
   }
   const podIps = placement ? inFamilyOrder(placement) : [];

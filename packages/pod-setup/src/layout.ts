@@ -28,7 +28,8 @@ export function createLayout({ rootDirectory, podLogsDirectory }: PodSetupOption
       join(base.subPaths(uid), fileName(volume), fileName(container), String(mountIndex)),
     lastRead: (uid) => join(base.pod(uid), 'podwright-objects.json'),
     userNamespace: (uid) => join(base.pod(uid), 'userns'),
-    terminationFile: (uid, container, attempt) => join(base.pod(uid), 'containers', fileName(container), String(attempt)),
+    terminationFile: (uid, container, attempt) =>
+      join(base.pod(uid), 'containers', fileName(container), String(attempt)),
     scratch: (uid) => base.pluginData(uid, 'podwright~runtime'),
     podLogs: (pod) => join(logs, logFolderName(pod)),
   };

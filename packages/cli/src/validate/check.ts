@@ -64,7 +64,11 @@ async function checkPod(entry: ManifestPod, manifests: Manifests, options: Check
   const as = (severity: Finding['severity'], code: string, problems: Problem[]): Finding[] =>
     problems.map(({ path, message }) => ({ ...entry.locate(path), severity, code, message }));
 
-  const { problems, notices, warnings = [] } = checkSupport(pod, {
+  const {
+    problems,
+    notices,
+    warnings = [],
+  } = checkSupport(pod, {
     capabilities: runtime.capabilities,
     hasImages: runtime.images !== undefined,
     hasExec: runtime.exec !== undefined,

@@ -8,6 +8,7 @@ import {
   type PluginHost,
   type Pod,
   type PodRef,
+  type Volume,
 } from '@podwright/contracts';
 import { namesIn, podLayout, volumeKindOf } from '@podwright/machine';
 import { containerHash, containersOf, formatPath, parseImageName } from '@podwright/pod-model';
@@ -86,6 +87,8 @@ export function takeoverGuard(options: TakeoverGuardOptions): Plugin {
   };
 }
 
+const isClaim = ({ persistentVolumeClaim, ephemeral }: Volume): boolean => Boolean(persistentVolumeClaim ?? ephemeral);
+
 function describe({ namespace, name }: PodRef, faults: string[]): string {
   return printable(`${namespace}/${name}: ${[...new Set(faults)].join(', ')}`);
 }
@@ -98,10 +101,12 @@ function isRunning({ sandboxes, instances }: ObservedPod): boolean {
 function isHonoured({ volume }: Allocation, { spec }: Pod, volumeKinds: string[]): boolean {
   if (!volume) return true;
   const declared = spec.volumes?.find(({ name }) => name === volume.name);
-  const kind = declared && volumeKindOf(declared);
-  const isClaim = !kind || kind === 'persistentVolumeClaim' || kind === 'ephemeral';
-  if (!isClaim) return !volumeKinds.includes(kind);
-  return CLAIM_FOLDERS.includes(volume.kindFolder) && !volumeKinds.includes('persistentVolumeClaim');
+  if (declared && !isClaim(declared)) return !volumeKinds.includes(volumeKindOf(declared));
+  // A claim's folder has the name of its PersistentVolume.
+  const claims = spec.volumes?.filter(isClaim).map(volumeKindOf) ?? [];
+  return (
+    CLAIM_FOLDERS.includes(volume.kindFolder) && claims.length > 0 && !claims.some((kind) => volumeKinds.includes(kind))
+  );
 }
 
 /** Up to 1.30 the kubelet hashed a container's whole spec. Since then, only a new image changes the hash. */

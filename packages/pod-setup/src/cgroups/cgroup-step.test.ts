@@ -23,7 +23,13 @@ function machine(version, options = {}, runtime = {}) {
     if (version === 2) writeFileSync(join(mountPoint, folder, 'cgroup.controllers'), 'cpu memory rdma pids\n');
   }
   const allocatable = { cpu: 2, memory: '1Gi' };
-  const deps = { clock: createManualClock(), signal, options: {}, allocatable, runtime: { capabilities: {}, ...runtime } };
+  const deps = {
+    clock: createManualClock(),
+    signal,
+    options: {},
+    allocatable,
+    runtime: { capabilities: {}, ...runtime },
+  };
   const controls = (path) => {
     const files = readdirSync(join(mountPoint, path)).filter(
       (name) => name.includes('.') && name !== 'cgroup.controllers',
@@ -103,11 +109,22 @@ describe('cgroupfs', () => {
     const { cgroups, controls } = machine(2);
     const { spec, metadata } = podOf('g', { limits });
     await cgroups.ensure({ metadata, spec: { ...spec, overhead: { cpu: '495m', memory: '64Mi' } } });
-    expect(controls('kubepods/podg')).toEqual({ 'cpu.weight': '39', 'cpu.max': '100000 100000', 'memory.max': String(2 ** 27) });
+    expect(controls('kubepods/podg')).toEqual({
+      'cpu.weight': '39',
+      'cpu.max': '100000 100000',
+      'memory.max': String(2 ** 27),
+    });
   });
 
   it.each([
-    [1, 'cpu/', { 'cpu.shares': '1024', 'cpu.cfs_quota_us': '-1' }, 'memory/', 'memory.limit_in_bytes', 'memory.usage_in_bytes'],
+    [
+      1,
+      'cpu/',
+      { 'cpu.shares': '1024', 'cpu.cfs_quota_us': '-1' },
+      'memory/',
+      'memory.limit_in_bytes',
+      'memory.usage_in_bytes',
+    ],
     [2, '', { 'cpu.weight': '39', 'cpu.max': 'max' }, '', 'memory.max', 'memory.current'],
   ])('resizes on v%i, but not below what the pod uses', async (version, cpu, values, memory, limitFile, usageFile) => {
     const { cgroups, controls, mountPoint } = machine(version);
@@ -145,7 +162,11 @@ describe('systemd', () => {
   function withSystemd(version, fails = (_call) => '') {
     const calls = [];
     const show = ([type, value]) =>
-      type === 'v' ? value.join(' ') : Array.isArray(value) ? [value.length, ...value.flat().map(show)].join(' ') : value;
+      type === 'v'
+        ? value.join(' ')
+        : Array.isArray(value)
+          ? [value.length, ...value.flat().map(show)].join(' ')
+          : value;
     vi.mocked(callSystemd).mockImplementation(async (method, args) => {
       calls.push([method, ...args.map(show)].join(' '));
       if (fails(calls.at(-1))) throw new Error(fails(calls.at(-1)));
@@ -192,7 +213,9 @@ describe('systemd', () => {
   it('resizes a slice, and lifts a limit that has gone', async () => {
     const { cgroups, calls } = withSystemd(2, (call) => call.startsWith('Start') && 'Unit already exists.');
     await cgroups.resize(podOf('b', { requests: { cpu: 1 }, limits: { memory: '1Mi' } }));
-    expect(calls.at(-1)).toMatch(/^SetUnitProperties .* CPUWeight t 39 CPUQuotaPerSecUSec t 18446744073709551615 MemoryMax t 1048576$/);
+    expect(calls.at(-1)).toMatch(
+      /^SetUnitProperties .* CPUWeight t 39 CPUQuotaPerSecUSec t 18446744073709551615 MemoryMax t 1048576$/,
+    );
   });
 
   it('says what to check when systemd does not answer, and tries again', async () => {

@@ -43,8 +43,12 @@ export function cgroupStep(deps: SetupDeps, options: CgroupOptions): PodStep<Set
   }
 
   async function makeClasses(): Promise<void> {
-    const allocatable = (name: string): number => amountOf({ limits: { ...deps.allocatable, ...options.limits } }, 'limits', name);
-    const all = { cpuShares: cpuShares(allocatable('cpu')), memoryBytes: enforceAllocatable ? allocatable('memory') : undefined };
+    const allocatable = (name: string): number =>
+      amountOf({ limits: { ...deps.allocatable, ...options.limits } }, 'limits', name);
+    const all = {
+      cpuShares: cpuShares(allocatable('cpu')),
+      memoryBytes: enforceAllocatable ? allocatable('memory') : undefined,
+    };
     await driver.apply(qosCgroupName('Guaranteed', root), all, deps.signal);
     await driver.apply(qosCgroupName('BestEffort', root), { cpuShares: cpuShares(0) }, deps.signal);
   }
@@ -54,7 +58,8 @@ export function cgroupStep(deps: SetupDeps, options: CgroupOptions): PodStep<Set
     burstableWrites(async () => {
       const burstable = [...pods.values()].filter(({ qos }) => qos === 'Burstable');
       const shares = cpuShares(burstable.reduce((sum, { millicores }) => sum + millicores, 0));
-      if (shares !== burstableShares) await driver.apply(qosCgroupName('Burstable', root), { cpuShares: shares }, deps.signal);
+      if (shares !== burstableShares)
+        await driver.apply(qosCgroupName('Burstable', root), { cpuShares: shares }, deps.signal);
       burstableShares = shares;
     });
 
@@ -72,7 +77,8 @@ export function cgroupStep(deps: SetupDeps, options: CgroupOptions): PodStep<Set
     };
   }
 
-  const folderOf = (controller: string, pod: Pod): string => hierarchies.folderOf(controller, cgroupPath(nameOf(pod), driver.name));
+  const folderOf = (controller: string, pod: Pod): string =>
+    hierarchies.folderOf(controller, cgroupPath(nameOf(pod), driver.name));
 
   async function hasContainers(pod: Pod): Promise<boolean> {
     const entries = await readdir(folderOf('cpu', pod), { withFileTypes: true }).catch(ignoreMissing);
@@ -84,10 +90,15 @@ export function cgroupStep(deps: SetupDeps, options: CgroupOptions): PodStep<Set
     const read = async (file: string): Promise<number> =>
       parseInt((await readFile(join(folderOf('memory', pod), file), 'utf8').catch(ignoreMissing)) ?? '');
     const [used, current] = await Promise.all(
-      (hierarchies.isV2 ? ['memory.current', 'memory.max'] : ['memory.usage_in_bytes', 'memory.limit_in_bytes']).map(read),
+      (hierarchies.isV2 ? ['memory.current', 'memory.max'] : ['memory.usage_in_bytes', 'memory.limit_in_bytes']).map(
+        read,
+      ),
     );
     if (current! <= limit || !(used! >= limit)) return;
-    throw new PodwrightError('conflict', `cannot decrease memory limits: the pod uses ${used} bytes, and would get ${limit}`);
+    throw new PodwrightError(
+      'conflict',
+      `cannot decrease memory limits: the pod uses ${used} bytes, and would get ${limit}`,
+    );
   }
 
   return {
@@ -105,7 +116,9 @@ export function cgroupStep(deps: SetupDeps, options: CgroupOptions): PodStep<Set
         classesMade = undefined;
         signal.throwIfAborted();
         const advice = "Check that the agent is root and that cgroupDriver is the machine's, or turn cgroupsPerQOS off";
-        throw new PodwrightError('operation-failed', `Cannot make the pod's cgroup: ${messageOf(cause)}. ${advice}`, { cause });
+        throw new PodwrightError('operation-failed', `Cannot make the pod's cgroup: ${messageOf(cause)}. ${advice}`, {
+          cause,
+        });
       }
     },
     adjustSandbox: ({ pod }) => ({ cgroupParent: cgroupPath(nameOf(pod), driver.name) }),
@@ -120,7 +133,9 @@ export function cgroupStep(deps: SetupDeps, options: CgroupOptions): PodStep<Set
     async release(uid, signal) {
       await adoptRuntimeDriver(signal);
       const known = pods.get(uid)?.qos;
-      await Promise.all((known ? [known] : QOS_CLASSES).map((qos) => driver.remove(podCgroupName(uid, qos, root), signal)));
+      await Promise.all(
+        (known ? [known] : QOS_CLASSES).map((qos) => driver.remove(podCgroupName(uid, qos, root), signal)),
+      );
       if (pods.delete(uid)) await updateBurstableShares();
     },
   };

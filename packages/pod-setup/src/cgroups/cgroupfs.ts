@@ -25,7 +25,14 @@ function v1Controls(limits: CgroupLimits): Controls {
   };
 }
 
-function v2Controls({ cpuShares, cpuPeriodMicros, cpuQuotaMicros, memoryBytes, pids, hugePages }: CgroupLimits): Controls {
+function v2Controls({
+  cpuShares,
+  cpuPeriodMicros,
+  cpuQuotaMicros,
+  memoryBytes,
+  pids,
+  hugePages,
+}: CgroupLimits): Controls {
   return {
     'memory.max': memoryBytes === Infinity ? 'max' : memoryBytes,
     'cpu.weight': cpuShares && cpuWeight(cpuShares),

@@ -16,7 +16,11 @@ export type CallSystemd = (method: string, args: DbusValue[], signal: AbortSigna
 
 const PRIVATE_SOCKET = '/run/systemd/private';
 const SYSTEM_BUS = '/run/dbus/system_bus_socket';
-const MANAGER = { destination: 'org.freedesktop.systemd1', path: '/org/freedesktop/systemd1', interface: 'org.freedesktop.systemd1.Manager' };
+const MANAGER = {
+  destination: 'org.freedesktop.systemd1',
+  path: '/org/freedesktop/systemd1',
+  interface: 'org.freedesktop.systemd1.Manager',
+};
 const BUS = { destination: 'org.freedesktop.DBus', path: '/org/freedesktop/DBus', interface: 'org.freedesktop.DBus' };
 const TYPE = { call: 1, return: 2, error: 3 };
 const FIELD = { path: 1, interface: 2, member: 3, destination: 6, signature: 8 };
@@ -58,7 +62,10 @@ function encode(values: DbusValue[]): Buffer {
 
 function encodeCall(serial: number, target: typeof MANAGER, member: string, args: DbusValue[]): Buffer {
   const body = encode(args);
-  const field = (code: number, value: DbusValue): DbusValue[] => [['y', code], ['v', value]];
+  const field = (code: number, value: DbusValue): DbusValue[] => [
+    ['y', code],
+    ['v', value],
+  ];
   const fields = [
     field(FIELD.path, ['o', target.path]),
     field(FIELD.interface, ['s', target.interface]),
@@ -75,12 +82,17 @@ function encodeCall(serial: number, target: typeof MANAGER, member: string, args
 /** Nothing until the first message is whole. An error's body begins with its text. */
 function decodeMessage(data: Buffer): { length: number; type: number; errorText?: string } | undefined {
   if (data.length < FIXED_HEADER_BYTES) return undefined;
-  const uint32 = (at: number): number => (data.toString('latin1', 0, 1) === 'l' ? data.readUInt32LE(at) : data.readUInt32BE(at));
+  const uint32 = (at: number): number =>
+    data.toString('latin1', 0, 1) === 'l' ? data.readUInt32LE(at) : data.readUInt32BE(at);
   const bodyAt = alignedTo(8, FIXED_HEADER_BYTES + uint32(12));
   const [length, type] = [bodyAt + uint32(4), data[1]!];
   if (data.length < length) return undefined;
   if (type !== TYPE.error) return { length, type };
-  return { length, type, errorText: length > bodyAt ? data.toString('utf8', bodyAt + 4, bodyAt + 4 + uint32(bodyAt)) : 'it refused' };
+  return {
+    length,
+    type,
+    errorText: length > bodyAt ? data.toString('utf8', bodyAt + 4, bodyAt + 4 + uint32(bodyAt)) : 'it refused',
+  };
 }
 
 /** One connection for each call. On a bus, a client says hello first; on systemd's own socket it must not. */

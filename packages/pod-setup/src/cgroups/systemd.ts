@@ -21,7 +21,10 @@ function propertiesOf(limits: CgroupLimits, isV2: boolean): DbusValue {
     [isV2 ? 'MemoryMax' : 'MemoryLimit']: memoryBytes,
     TasksMax: pids,
   };
-  const property = (name: string, value: DbusValue): DbusValue[] => [['s', name], ['v', value]];
+  const property = (name: string, value: DbusValue): DbusValue[] => [
+    ['s', name],
+    ['v', value],
+  ];
   const accounting = ['CPUAccounting', 'MemoryAccounting', 'TasksAccounting'].map((name) => property(name, ['b', 1]));
   const set = Object.entries(numbers).flatMap(([name, value]) =>
     value === undefined ? [] : [property(name, ['t', value >= NO_LIMIT ? NO_LIMIT : BigInt(Math.round(value))])],
@@ -36,7 +39,11 @@ export function createSystemdDriver(hierarchies: CgroupHierarchies, clock: Clock
     async apply(name, limits, signal) {
       const properties = propertiesOf(limits, hierarchies.isV2);
       try {
-        await callSystemd('StartTransientUnit', [sliceOf(name), ['s', 'replace'], properties, ['a(sa(sv))', []]], signal);
+        await callSystemd(
+          'StartTransientUnit',
+          [sliceOf(name), ['s', 'replace'], properties, ['a(sa(sv))', []]],
+          signal,
+        );
       } catch (error) {
         if (!/already/.test(messageOf(error))) throw error;
         await callSystemd('SetUnitProperties', [sliceOf(name), ['b', 1], properties], signal);

@@ -30,10 +30,7 @@ export async function containerConfig(
   const security = capabilities.securityContext ? containerSecurity(deps, request) : {};
   const { variables, expand } = await environmentOf(deps, request);
   const mounts = capabilities.mounts
-    ? await Promise.all([
-        volumeMounts(deps, request, variables),
-        managedMounts(deps, request, prepared),
-      ])
+    ? await Promise.all([volumeMounts(deps, request, variables), managedMounts(deps, request, prepared)])
     : [];
   return {
     sandbox,
@@ -73,9 +70,7 @@ async function managedMounts(deps: SetupDeps, request: ContainerRequest, prepare
   };
   const mounts = await Promise.all([
     deps.runtime.capabilities.podNetwork ? mount('/etc/hosts', makeHostsFile) : [],
-    mount(container.terminationMessagePath || '/dev/termination-log', () =>
-      makeTerminationFile(deps.layout, request),
-    ),
+    mount(container.terminationMessagePath || '/dev/termination-log', () => makeTerminationFile(deps.layout, request)),
   ]);
   return mounts.flat();
 }

@@ -22,7 +22,11 @@ export function parseEnvFile(content: string): Map<string, string> {
 }
 
 /** Reads the value that an earlier container has left in an emptyDir. */
-export async function readFileKey(deps: SetupDeps, request: ContainerRequest, reference: FileKeyRef): Promise<string | undefined> {
+export async function readFileKey(
+  deps: SetupDeps,
+  request: ContainerRequest,
+  reference: FileKeyRef,
+): Promise<string | undefined> {
   const { volumeName, path, key, optional } = reference;
   const what = `The file ${JSON.stringify(path)} of volume "${volumeName}"`;
   const volumePath = request.volumes?.[volumeName]?.hostPath;
@@ -32,7 +36,10 @@ export async function readFileKey(deps: SetupDeps, request: ContainerRequest, re
   }
   const content = await withSubPath(localFiles, { volumePath, subPath: path, what, create: false }, async (entry) => {
     if (!isOfType(entry.stats, constants.S_IFREG) || entry.stats.size > MAX_FILE_BYTES) {
-      throw new PodwrightError('limit-exceeded', `${what} must be a regular file of at most ${MAX_FILE_BYTES / 1024} KiB`);
+      throw new PodwrightError(
+        'limit-exceeded',
+        `${what} must be a regular file of at most ${MAX_FILE_BYTES / 1024} KiB`,
+      );
     }
     return text(createReadStream(entry.openPath, { end: MAX_FILE_BYTES }));
   }).catch((error: unknown) => {

@@ -85,7 +85,8 @@ it('refuses variables that double each other without end', async () => {
 it('refuses one ConfigMap under so many prefixes that no process could start', async () => {
   const { objects, configure } = startSetup();
   objects.put('ConfigMap', 'c', { data: { A: 'x'.repeat(2 ** 20) } });
-  const under = (prefixOf) => withApp({ envFrom: Array.from({ length: 20 }, (_, n) => ({ prefix: prefixOf(n), configMapRef: { name: 'c' } })) });
+  const under = (prefixOf) =>
+    withApp({ envFrom: Array.from({ length: 20 }, (_, n) => ({ prefix: prefixOf(n), configMapRef: { name: 'c' } })) });
   await expect(configure(under((n) => `P${n}`))).rejects.toMatchObject({ code: 'limit-exceeded' });
   expect(Object.keys((await configure(under(() => 'SAME_'))).env)).toEqual(['SAME_A']);
 });

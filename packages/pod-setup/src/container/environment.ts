@@ -43,7 +43,9 @@ export async function environmentOf(deps: SetupDeps, request: ContainerRequest):
   for (const [index, { name, value, valueFrom }] of env.entries()) {
     await pace();
     const resolved =
-      value || !valueFrom ? environment.expand(value ?? '') : await valueOf(deps, request, valueFrom, referenced[index]);
+      value || !valueFrom
+        ? environment.expand(value ?? '')
+        : await valueOf(deps, request, valueFrom, referenced[index]);
     if (resolved !== undefined) set(name, resolved);
   }
 
@@ -86,7 +88,9 @@ function withoutHonouredSources(deps: SetupDeps, { pod, container }: ContainerRe
   const declared = containersOf(pod).find((each) => each.container.name === container.name);
   const honoured = new Set(
     declared?.container.env?.filter(({ valueFrom }, index) =>
-      Object.keys(valueFrom ?? {}).some((source) => deps.isHonoured(pod, [...declared.path, 'env', index, 'valueFrom', source])),
+      Object.keys(valueFrom ?? {}).some((source) =>
+        deps.isHonoured(pod, [...declared.path, 'env', index, 'valueFrom', source]),
+      ),
     ),
   );
   return (container.env ?? []).filter((variable) => !honoured.has(variable));
@@ -99,7 +103,8 @@ async function valueOf(
   values: ObjectValues | undefined,
 ): Promise<string | undefined> {
   const { pod, container, podIps } = request;
-  if (fieldRef) return fieldValue(pod, fieldRef.fieldPath, { nodeName: deps.node.name, hostIps: deps.node.ips, podIps });
+  if (fieldRef)
+    return fieldValue(pod, fieldRef.fieldPath, { nodeName: deps.node.name, hostIps: deps.node.ips, podIps });
   if (resourceFieldRef) {
     const containerName = resourceFieldRef.containerName || container.name;
     return resourceValue(pod, { ...resourceFieldRef, containerName }, deps.allocatable);

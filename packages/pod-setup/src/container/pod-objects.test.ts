@@ -86,7 +86,11 @@ it('stores only the keys that variables use', async () => {
   for (const name of names) objects.put('ConfigMap', name, { data: { small: name, large: 'x'.repeat(2 ** 19) } });
   const env = names.map((name) => ({ name, valueFrom: { configMapKeyRef: { name, key: 'small' } } }));
   await configure(pod({ containers: [container('app', { env })] }));
-  await soon(() => expect(names.map((name) => JSON.parse(read(file))[`ConfigMap ${name}`].data)).toEqual(names.map((small) => ({ small }))));
+  await soon(() =>
+    expect(names.map((name) => JSON.parse(read(file))[`ConfigMap ${name}`].data)).toEqual(
+      names.map((small) => ({ small })),
+    ),
+  );
 });
 
 it('does not write the hosts file of an adopted pod again, which on a full disk would leave it empty', async () => {

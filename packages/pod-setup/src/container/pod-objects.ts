@@ -75,12 +75,19 @@ export function createPodObjects({ layout, clock, log }: SetupDeps, source: Obje
   type Read<T> = (signal: AbortSignal) => Promise<T>;
 
   function readInTime<T>(what: string, signal: AbortSignal, read: Read<T>): Promise<T> {
-    return withDeadline({ clock, ms: READ_TIMEOUT_MS, signal, what: `Reading ${what}` }, read).catch((cause: unknown) => {
-      throw hasCode(cause, 'timeout') ? new PodwrightError('unavailable', messageOf(cause), { cause }) : cause;
-    });
+    return withDeadline({ clock, ms: READ_TIMEOUT_MS, signal, what: `Reading ${what}` }, read).catch(
+      (cause: unknown) => {
+        throw hasCode(cause, 'timeout') ? new PodwrightError('unavailable', messageOf(cause), { cause }) : cause;
+      },
+    );
   }
 
-  async function readOrStored<T>(what: string, signal: AbortSignal, read: Read<T>, trim: (value: T) => unknown): Promise<T> {
+  async function readOrStored<T>(
+    what: string,
+    signal: AbortSignal,
+    read: Read<T>,
+    trim: (value: T) => unknown,
+  ): Promise<T> {
     try {
       const value = await readInTime(what, signal, read);
       unwritten.set(what, () => trim(value));
@@ -96,10 +103,20 @@ export function createPodObjects({ layout, clock, log }: SetupDeps, source: Obje
   const get: ObjectSource['get'] = (kind, name, pod, signal) => {
     const read = (inner: AbortSignal): ReturnType<typeof source.get<typeof kind>> => source.get(kind, name, pod, inner);
     if (kind === 'Secret') return readInTime(`${kind} ${name}`, signal, read);
-    return readOrStored(`${kind} ${name}`, signal, read, (map) => map && usedPartOf(map, references.configMaps.get(name)));
+    return readOrStored(
+      `${kind} ${name}`,
+      signal,
+      read,
+      (map) => map && usedPartOf(map, references.configMaps.get(name)),
+    );
   };
   const services = (pod: Pod, signal: AbortSignal): Promise<Service[]> =>
-    readOrStored('Services', signal, async (inner) => (await source.services?.(pod, inner)) ?? [], (all) => all);
+    readOrStored(
+      'Services',
+      signal,
+      async (inner) => (await source.services?.(pod, inner)) ?? [],
+      (all) => all,
+    );
 
   return {
     get,

@@ -54,7 +54,11 @@ export function containerResources(deps: SetupDeps, pod: Pod, container: Contain
   if (!deps.runtime.capabilities.resourceLimits) return {};
   const limit = (name: string): number =>
     amountOf(container.resources, 'limits', name) || amountOf(pod.spec.resources, 'limits', name);
-  const hugePages = hugePageLimits(deps, limit, Object.keys({ ...pod.spec.resources?.limits, ...container.resources?.limits }));
+  const hugePages = hugePageLimits(
+    deps,
+    limit,
+    Object.keys({ ...pod.spec.resources?.limits, ...container.resources?.limits }),
+  );
   return {
     cpuShares: cpuShares(amountOf(container.resources, 'requests', 'cpu')),
     ...cpuQuota(limit('cpu'), deps.options),

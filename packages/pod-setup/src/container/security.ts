@@ -70,7 +70,10 @@ export function containerSecurity(deps: SetupDeps, request: ContainerRequest): S
 function groupsOf(deps: SetupDeps, pod: Pod): Pick<Security, 'supplementalGroups' | 'strictGroups'> {
   const { fsGroup, supplementalGroups, supplementalGroupsPolicy } = pod.spec.securityContext ?? {};
   const isStrict = supplementalGroupsPolicy === 'Strict' && deps.runtime.capabilities.strictGroups;
-  return { supplementalGroups: [fsGroup ?? [], supplementalGroups ?? []].flat(), ...(isStrict && { strictGroups: true }) };
+  return {
+    supplementalGroups: [fsGroup ?? [], supplementalGroups ?? []].flat(),
+    ...(isStrict && { strictGroups: true }),
+  };
 }
 
 function userOf({ pod, container, image }: ContainerRequest): Pick<Security, 'runAsUser' | 'runAsUsername'> {

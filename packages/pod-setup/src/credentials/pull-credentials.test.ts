@@ -45,7 +45,9 @@ it("tries the pod's Secrets, the most specific first, then the node's, and repor
 });
 
 it("keeps the pod's Secrets when the node's credentials fail", async () => {
-  const { setup, objects, signal, logged } = startSetup({ fallbackCredentials: () => Promise.reject(new Error('no helper')) });
+  const { setup, objects, signal, logged } = startSetup({
+    fallbackCredentials: () => Promise.reject(new Error('no helper')),
+  });
   objects.put('Secret', 's', { data: { '.dockercfg': base64('{"r.example":{"username":"own"}}') } });
   const found = await setup.pullCredentials(pod({ imagePullSecrets: [{ name: 's' }] }), 'r.example/app', signal);
   expect(found).toMatchObject([{ username: 'own' }]);

@@ -21,7 +21,9 @@ export function createUserNamespaces(deps: SetupDeps): UserNamespaces {
 
   async function stored(uid: string): Promise<IdMapping | undefined> {
     try {
-      const { uidMappings } = JSON.parse(await readFile(layout.userNamespace(uid), 'utf8')) as { uidMappings: IdMapping[] };
+      const { uidMappings } = JSON.parse(await readFile(layout.userNamespace(uid), 'utf8')) as {
+        uidMappings: IdMapping[];
+      };
       return { hostId: uidMappings[0]!.hostId, length: uidMappings[0]!.length };
     } catch (error) {
       // A file that cannot be read now may still name a range that is in use.

@@ -1,4 +1,11 @@
-import { messageOf, type Container, type FieldPath, type Pod, type PodManifest, type Volume } from '@podwright/contracts';
+import {
+  messageOf,
+  type Container,
+  type FieldPath,
+  type Pod,
+  type PodManifest,
+  type Volume,
+} from '@podwright/contracts';
 import { validateHostPath, volumeKindOf } from '@podwright/machine';
 import { containersOf } from '@podwright/pod-model';
 import { validateVariable } from '../container/environment';
@@ -50,14 +57,16 @@ function checkContainer(pod: Pod, container: Container, at: FieldPath, attempt: 
     if (!text || Buffer.byteLength(text) < MAX_STRING_BYTES) return;
     checker.warn([...at, ...path], 'most Linux machines start no process with a value of over 128 KiB. Use a volume');
   };
-  for (const field of ['command', 'args'] as const) container[field]?.forEach((text, index) => checkText([field, index], text));
+  for (const field of ['command', 'args'] as const)
+    container[field]?.forEach((text, index) => checkText([field, index], text));
   checkText(['workingDir'], container.workingDir);
 
   const lastIndex = new Map(container.env?.map(({ name }, index) => [name, index]));
   container.env?.forEach(({ name, value, valueFrom }, index) => {
     const path = [...at, 'env', index];
     const { fieldRef, resourceFieldRef: resource } = valueFrom ?? {};
-    if (lastIndex.get(name) === index && (value || !valueFrom)) attempt(path, () => validateVariable(name, value ?? ''));
+    if (lastIndex.get(name) === index && (value || !valueFrom))
+      attempt(path, () => validateVariable(name, value ?? ''));
     checkLength(['env', index], value);
     if (value) return;
     if (fieldRef) attempt([...path, 'valueFrom', 'fieldRef'], () => fieldValue(pod, fieldRef.fieldPath, ANYWHERE));
@@ -75,7 +84,11 @@ function checkContainer(pod: Pod, container: Container, at: FieldPath, attempt: 
   }
   if (!capabilities.securityContext) return;
   const [own, ofPod] = [container.securityContext, pod.spec.securityContext];
-  const fieldOf = (name: 'runAsUser' | 'seccompProfile'): FieldPath => [...(own?.[name] == null ? ['spec'] : at), 'securityContext', name];
+  const fieldOf = (name: 'runAsUser' | 'seccompProfile'): FieldPath => [
+    ...(own?.[name] == null ? ['spec'] : at),
+    'securityContext',
+    name,
+  ];
   if ((own?.runAsNonRoot ?? ofPod?.runAsNonRoot) && (own?.runAsUser ?? ofPod?.runAsUser) === 0) {
     checker.fault(fieldOf('runAsUser'), 'is 0, which runAsNonRoot forbids. Change one of the two');
   }
@@ -88,7 +101,8 @@ function checkContainer(pod: Pod, container: Container, at: FieldPath, attempt: 
 function checkNames(pod: Pod, attempt: Attempt): void {
   const { hostNetwork, dnsConfig, setHostnameAsFQDN } = pod.spec;
   // With the shortest domain, so that it fails in any cluster.
-  if (!hostNetwork) attempt(['spec', setHostnameAsFQDN ? 'setHostnameAsFQDN' : 'hostname'], () => kernelHostName(pod, 'x'));
+  if (!hostNetwork)
+    attempt(['spec', setHostnameAsFQDN ? 'setHostnameAsFQDN' : 'hostname'], () => kernelHostName(pod, 'x'));
   const lists = {
     nameservers: dnsConfig?.nameservers,
     searches: dnsConfig?.searches,

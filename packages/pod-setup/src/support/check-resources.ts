@@ -30,7 +30,8 @@ function checkRequirements(resources: ResourceRequirements | undefined, at: Prob
     } else if (name.startsWith('hugepages-')) {
       if (!checker.capabilities.hugePages) checker.refuse(path, 'this runtime cannot limit huge pages. Use containerd');
     } else if (name !== 'cpu' && name !== 'memory') {
-      if (!checker.capabilities.extendedResources) checker.refuse(path, 'neither a plugin nor the runtime provides this resource');
+      if (!checker.capabilities.extendedResources)
+        checker.refuse(path, 'neither a plugin nor the runtime provides this resource');
     } else if (!checker.capabilities.resourceLimits) {
       if (side === 'requests') checker.notice(path, 'this runtime reserves no CPU or memory');
       else checker.refuse(path, 'this runtime cannot enforce limits. Remove the limit, or use a container runtime');

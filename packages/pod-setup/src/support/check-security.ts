@@ -21,8 +21,7 @@ export function checkSecurity(pod: PodManifest, checker: Checker): void {
     checker.refuse([...at, 'supplementalGroupsPolicy'], 'this runtime supports only Merge');
   }
   if (checker.capabilities.podNetwork) {
-    for (const { path, message } of forbiddenSysctls(pod, checker.allowedUnsafeSysctls))
-      checker.refuse(path, message);
+    for (const { path, message } of forbiddenSysctls(pod, checker.allowedUnsafeSysctls)) checker.refuse(path, message);
   } else if (isSet(spec.securityContext?.sysctls)) {
     checker.refuse([...at, 'sysctls'], 'this runtime gives pods no kernel settings of their own');
   }

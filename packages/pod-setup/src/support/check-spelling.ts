@@ -24,7 +24,8 @@ export function checkSpelling(pod: PodManifest, checker: Checker): void {
   const names = new Set(containers.map(({ container }) => container.name));
   for (const key of Object.keys(pod.metadata.annotations ?? {})) {
     const at = ['metadata', 'annotations', key];
-    if (SECCOMP_ANNOTATION.test(key)) checker.warn(at, 'this annotation no longer has any effect. Set securityContext.seccompProfile');
+    if (SECCOMP_ANNOTATION.test(key))
+      checker.warn(at, 'this annotation no longer has any effect. Set securityContext.seccompProfile');
     if (key.startsWith(APP_ARMOR_ANNOTATION) && !names.has(key.slice(APP_ARMOR_ANNOTATION.length))) {
       checker.warn(at, 'the pod has no container of this name, so the profile confines nothing');
     }
@@ -32,7 +33,9 @@ export function checkSpelling(pod: PodManifest, checker: Checker): void {
 }
 
 function checkCapabilities({ capabilities, privileged }: SecurityContext, at: FieldPath, checker: Checker): void {
-  const [add = [], drop = []] = [capabilities?.add, capabilities?.drop].map((names) => names?.slice(0, MAX_NAMES_CHECKED));
+  const [add = [], drop = []] = [capabilities?.add, capabilities?.drop].map((names) =>
+    names?.slice(0, MAX_NAMES_CHECKED),
+  );
   for (const [list, names] of Object.entries({ add, drop })) {
     names.forEach((written, index) => {
       const name = written.toUpperCase();

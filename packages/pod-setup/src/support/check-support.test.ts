@@ -66,12 +66,23 @@ describe('on a container runtime', () => {
     ['.env[0]', withApp({ env: [{ name: 'A', value: 'a\0b' }] })],
     ['.args[1]', withApp({ args: ['a', '\0'] })],
     ['.workingDir', withApp({ workingDir: '/\0' })],
-    ['.env[0].valueFrom.fieldRef', withApp({ env: [{ name: 'A', valueFrom: { fieldRef: { fieldPath: 'spec.no' } } }] })],
-    ['.env[0].valueFrom.resourceFieldRef', withApp({ env: [{ name: 'A', valueFrom: { resourceFieldRef: { containerName: 'no', resource: 'limits.cpu' } } }] })],
+    [
+      '.env[0].valueFrom.fieldRef',
+      withApp({ env: [{ name: 'A', valueFrom: { fieldRef: { fieldPath: 'spec.no' } } }] }),
+    ],
+    [
+      '.env[0].valueFrom.resourceFieldRef',
+      withApp({
+        env: [{ name: 'A', valueFrom: { resourceFieldRef: { containerName: 'no', resource: 'limits.cpu' } } }],
+      }),
+    ],
     ['.volumeMounts[0].subPath', podWithVolume({}, { mount: { subPath: '../a' } })],
     ['volumes[0].hostPath', podWithVolume({ hostPath: { path: './pages' } })],
     ['volumes[0].configMap', podWithVolume({ configMap: { name: 'c', items: [{ key: 'a', path: '..data' }] } })],
-    ['securityContext.runAsUser', withApp({ securityContext: { runAsNonRoot: true } }, { securityContext: { runAsUser: 0 } })],
+    [
+      'securityContext.runAsUser',
+      withApp({ securityContext: { runAsNonRoot: true } }, { securityContext: { runAsUser: 0 } }),
+    ],
     ['setHostnameAsFQDN', pod({ hostname: 'a'.repeat(60), subdomain: 'b', setHostnameAsFQDN: true })],
     ['dnsConfig.options[0]', pod({ dnsConfig: { options: [{ name: 'ndots', value: '1\nnameserver' }] } })],
   ])('finds the certain fault at %s', (field, subject) => {
@@ -79,13 +90,19 @@ describe('on a container runtime', () => {
   });
 
   it('finds no fault in what is never used', () => {
-    const env = [{ name: 'A', value: '\0' }, { name: 'A', value: 'a' }];
+    const env = [
+      { name: 'A', value: '\0' },
+      { name: 'A', value: 'a' },
+    ];
     const web = withApp({ env }, { volumes: [{ name: 'v', hostPath: { path: 'relative' } }] });
     expect(checkSupport(web, { capabilities: EVERYTHING })).toEqual({ problems: [], notices: [] });
   });
 
   it.each([
-    [{ capabilities: { drop: ['CAP_NET_RAW'] } }, 'containerd ignores CAP_NET_RAW, though Docker applies it. Write NET_RAW'],
+    [
+      { capabilities: { drop: ['CAP_NET_RAW'] } },
+      'containerd ignores CAP_NET_RAW, though Docker applies it. Write NET_RAW',
+    ],
     [{ capabilities: { drop: ['cap_all'] } }, 'Did you mean ALL?'],
     [{ capabilities: { add: ['NET_ADMN'] } }, 'Did you mean NET_ADMIN?'],
     [{ capabilities: { add: ['chown'], drop: ['CHOWN'] } }, 'both added and dropped'],
@@ -93,13 +110,18 @@ describe('on a container runtime', () => {
     [{ capabilities: { add: ['net_bind_service'], drop: ['all'] } }, undefined],
   ])('warns of %j: %s', (securityContext, message) => {
     const { problems, warnings } = checkSupport(withApp({ securityContext }), { capabilities: EVERYTHING });
-    expect([problems, warnings?.map((warning) => warning.message)]).toEqual([[], message && [expect.stringContaining(message)]]);
+    expect([problems, warnings?.map((warning) => warning.message)]).toEqual([
+      [],
+      message && [expect.stringContaining(message)],
+    ]);
   });
 
   it.each(['seccomp.security.alpha.kubernetes.io/pod', 'container.apparmor.security.beta.kubernetes.io/App'])(
     'warns that the annotation %s does nothing',
     (key) => {
-      const { warnings } = checkSupport(pod({}, { annotations: { [key]: 'runtime/default' } }), { capabilities: EVERYTHING });
+      const { warnings } = checkSupport(pod({}, { annotations: { [key]: 'runtime/default' } }), {
+        capabilities: EVERYTHING,
+      });
       expect(warnings).toMatchObject([{ path: ['metadata', 'annotations', key] }]);
     },
   );

@@ -28,7 +28,15 @@ const SCHEDULING_FIELDS = [
 
 type Check = (pod: PodManifest, checker: Checker) => void;
 
-const FIELD_CHECKS = [checkVolumes, checkResources, checkSecurity, checkSpelling, checkNetwork, checkContainers, checkScheduling];
+const FIELD_CHECKS = [
+  checkVolumes,
+  checkResources,
+  checkSecurity,
+  checkSpelling,
+  checkNetwork,
+  checkContainers,
+  checkScheduling,
+];
 
 /**
  * Says which of a pod's fields a runtime cannot honour, and which are certain to fail. It looks at nothing but its
@@ -108,7 +116,10 @@ function checkContainers(pod: PodManifest, checker: Checker): void {
         checker.refuse([...path, 'env', index, 'valueFrom', source], `not supported. Use ${ENV_SOURCES.join(', ')}`);
       }
       if (valueFrom?.fileKeyRef && !checker.capabilities.mounts) {
-        checker.refuse([...path, 'env', index, 'valueFrom', 'fileKeyRef'], 'this runtime has no volumes to read it from');
+        checker.refuse(
+          [...path, 'env', index, 'valueFrom', 'fileKeyRef'],
+          'this runtime has no volumes to read it from',
+        );
       }
     });
     if (checker.hasExec) continue;
@@ -120,10 +131,7 @@ function checkContainers(pod: PodManifest, checker: Checker): void {
       })),
     ];
     for (const { at } of handlers.filter(({ exec }) => isSet(exec))) {
-      checker.refuse(
-        [...path, ...at, 'exec'],
-        'this runtime cannot run a command in a container. Use another handler',
-      );
+      checker.refuse([...path, ...at, 'exec'], 'this runtime cannot run a command in a container. Use another handler');
     }
   }
 }

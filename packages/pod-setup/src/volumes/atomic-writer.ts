@@ -42,7 +42,11 @@ export function hasFiles(folder: string): Promise<boolean> {
  *
  * It makes one file call at a time, so a map of any size takes one descriptor and one place in the thread pool's queue.
  */
-export async function writeAtomically(folder: string, files: Iterable<ProjectedFile>, options: WriteOptions): Promise<void> {
+export async function writeAtomically(
+  folder: string,
+  files: Iterable<ProjectedFile>,
+  options: WriteOptions,
+): Promise<void> {
   const { now, signal } = options;
   const tree = await treeOf(files, signal);
   const [present, staleLinks, hidden] = [new Set<string>(), [] as string[], new Set<string>()];
@@ -80,7 +84,11 @@ export async function writeAtomically(folder: string, files: Iterable<ProjectedF
 
   for (const name of staleLinks) await rm(join(folder, name), { force: true });
   const oldVersions = [...hidden].filter((name) => name !== CURRENT && name !== version);
-  if (oldVersions.length > 0) await removeTrees(oldVersions.map((name) => join(folder, name)), signal);
+  if (oldVersions.length > 0)
+    await removeTrees(
+      oldVersions.map((name) => join(folder, name)),
+      signal,
+    );
 }
 
 /** Throws unless the path stays within a volume, and out of the names that the writer uses. */

@@ -143,10 +143,15 @@ describe('ConfigMap and Secret volumes', () => {
     const put = (value) => objects.put('ConfigMap', 'c', { data: { a: value, b: value, c: value } });
     const app = container('app', { volumeMounts: names.map((name) => ({ name, mountPath: `/${name}` })) });
     put('0');
-    await setup.prepare(pod({ volumes: names.map((name) => ({ name, configMap: { name: 'c' } })), containers: [app] }, { uid: 'u' }), signal);
+    await setup.prepare(
+      pod({ volumes: names.map((name) => ({ name, configMap: { name: 'c' } })), containers: [app] }, { uid: 'u' }),
+      signal,
+    );
     const first = calls.all;
     for (let version = 1; version <= 20; version++) put(String(version));
-    await soon(() => names.forEach((name) => expect(read(root, 'pods/u/volumes/kubernetes.io~configmap', name, 'c')).toBe('20')));
+    await soon(() =>
+      names.forEach((name) => expect(read(root, 'pods/u/volumes/kubernetes.io~configmap', name, 'c')).toBe('20')),
+    );
     await setup.release('u', signal);
     expect(calls.most).toBe(1);
     expect(calls.all - first).toBeLessThan(2 * first);

@@ -78,7 +78,10 @@ export function createProjectedVolume(deps: SetupDeps, options: ProjectedVolumeO
   }
 
   onAbort(lifetime, () => cancelTimer?.());
-  for (const [kind, field] of [['ConfigMap', 'configMap'], ['Secret', 'secret']] as const) {
+  for (const [kind, field] of [
+    ['ConfigMap', 'configMap'],
+    ['Secret', 'secret'],
+  ] as const) {
     const names = new Set(projection.sources.flatMap((source) => source[field]?.name ?? []));
     for (const name of names) objects?.follow?.(kind, name, pod(), markStale, lifetime);
   }

@@ -43,7 +43,11 @@ export const isOfType = ({ mode }: FileStats, type: number): boolean => (Number(
  * the host, so it is opened a segment at a time, following nothing. Links that stay within the volume are resolved
  * here: every file of a ConfigMap is one.
  */
-export async function withSubPath<T>(files: Files, request: SubPathRequest, use: (entry: Entry) => Promise<T>): Promise<T> {
+export async function withSubPath<T>(
+  files: Files,
+  request: SubPathRequest,
+  use: (entry: Entry) => Promise<T>,
+): Promise<T> {
   try {
     const entry = await walk(files, request);
     return await use(entry).finally(() => entry.close());
@@ -71,7 +75,7 @@ async function walk(files: Files, { volumePath, subPath, what, create }: SubPath
   };
 
   try {
-    for (let links = 0; pending[0] !== undefined; ) {
+    for (let links = 0; pending[0] !== undefined;) {
       const via = `${current.openPath}/${pending[0]}`;
       const path = join(current.path, pending.shift()!);
       const stats = await files.lstat(via).catch(ignoreMissing);
@@ -101,7 +105,8 @@ async function walk(files: Files, { volumePath, subPath, what, create }: SubPath
 
 /** Node has no `openat`, but a name under a descriptor's entry in `/proc` is looked up in that very folder. */
 async function openEntry(files: Files, path: string, via: string): Promise<Entry> {
-  if (process.platform !== 'linux') return { path, openPath: path, stats: await files.lstat(via), close: async () => {} };
+  if (process.platform !== 'linux')
+    return { path, openPath: path, stats: await files.lstat(via), close: async () => {} };
   const descriptor = await files.open(via, O_PATH | constants.O_NOFOLLOW);
   const close = (): Promise<void> => files.close(descriptor);
   const stats = await files.fstat(descriptor).catch((error: Error) => close().then(() => Promise.reject(error)));
@@ -138,5 +143,6 @@ export async function pinEntry(
   }
   await (isOfType(stats, constants.S_IFDIR) ? mkdir(pin) : writeFile(pin, '', { flag: 'wx' }));
   await mount({ source: openPath, target: pin, options: ['bind'] }, signal);
-  if (!isEntry(await files.lstat(pin))) throw new PodwrightError('unsafe-path', `${what} changed while it was being mounted`);
+  if (!isEntry(await files.lstat(pin)))
+    throw new PodwrightError('unsafe-path', `${what} changed while it was being mounted`);
 }

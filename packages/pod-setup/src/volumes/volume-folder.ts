@@ -26,7 +26,10 @@ export async function makeVolumeFolder(deps: SetupDeps, pod: Pod, volume: Volume
   if (deps.canMount && isInMemory(volume) && !(await isOtherFileSystem(target))) {
     const medium = volume.emptyDir?.medium ?? '';
     if (isHugePages(medium)) {
-      await mount({ source: 'nodev', target, type: 'hugetlbfs', options: [`pagesize=${pageSizeFor(pod, medium)}`] }, signal);
+      await mount(
+        { source: 'nodev', target, type: 'hugetlbfs', options: [`pagesize=${pageSizeFor(pod, medium)}`] },
+        signal,
+      );
     } else await mountTmpfs(target, memoryFor(deps, pod, volume), signal);
   }
   await setOwnership(target, { mode: group === undefined ? 0o777 : 0o777 | SET_GROUP_ID, group });
@@ -57,7 +60,10 @@ export function pageSizeFor(pod: PodManifest, medium: string): number {
   const sizes = new Set(names.flatMap((name) => hugePageSizeOf(name) ?? []));
   const wanted = medium === 'HugePages' ? [...sizes] : [parseQuantity(medium.slice('HugePages-'.length))];
   if (wanted.length === 1 && sizes.has(wanted[0]!)) return wanted[0]!;
-  throw new PodwrightError('invalid-manifest', `The medium ${medium} must match one hugepages-SIZE resource of the pod`);
+  throw new PodwrightError(
+    'invalid-manifest',
+    `The medium ${medium} must match one hugepages-SIZE resource of the pod`,
+  );
 }
 
 /** Kept out of swap where the kernel can, so that no Secret reaches a disk. */
@@ -78,7 +84,9 @@ async function isOtherFileSystem(folder: string): Promise<boolean> {
 }
 
 function isInMemory({ secret, downwardAPI, projected, emptyDir }: Volume): boolean {
-  return Boolean(secret ?? downwardAPI ?? projected) || emptyDir?.medium === 'Memory' || isHugePages(emptyDir?.medium ?? '');
+  return (
+    Boolean(secret ?? downwardAPI ?? projected) || emptyDir?.medium === 'Memory' || isHugePages(emptyDir?.medium ?? '')
+  );
 }
 
 /** The least of the volume's limit, the pod's and the node's. */

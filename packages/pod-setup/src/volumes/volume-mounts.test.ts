@@ -60,16 +60,24 @@ describe('hostPath', () => {
     const volumes = Array.from({ length: 20 }, (_, n) => ({ name: `v${n}`, hostPath: { path: `/hung/${n}` } }));
     const app = container('app', { volumeMounts: volumes.map(({ name }) => ({ name, mountPath: `/${name}` })) });
     const [controller, reportWaiting] = [new AbortController(), vi.fn()];
-    const hang = vi.fn((_, signal) => new Promise((_, reject) => signal.addEventListener('abort', () => reject(signal.reason))));
+    const hang = vi.fn(
+      (_, signal) => new Promise((_, reject) => signal.addEventListener('abort', () => reject(signal.reason))),
+    );
     await vi.mocked(checkHostPath).withImplementation(hang, async () => {
-      const preparing = setup.prepare(pod({ volumes, containers: [app] }, { uid: 'hung' }), controller.signal, reportWaiting);
+      const preparing = setup.prepare(
+        pod({ volumes, containers: [app] }, { uid: 'hung' }),
+        controller.signal,
+        reportWaiting,
+      );
       await soon(() => expect(hang).toHaveBeenCalledTimes(8));
       await mounted(podWithVolume({ emptyDir: {} }));
       await clock.advance(1000);
       controller.abort(new Error('deleted'));
       await expect(preparing).rejects.toThrow('deleted');
     });
-    expect(reportWaiting.mock.calls[0]).toEqual(['Waiting for volume "v0" (the file system of /hung/0 does not answer)']);
+    expect(reportWaiting.mock.calls[0]).toEqual([
+      'Waiting for volume "v0" (the file system of /hung/0 does not answer)',
+    ]);
     expect(hang).toHaveBeenCalledTimes(8);
   });
 });
@@ -78,7 +86,8 @@ it('keeps a volume in memory out of swap, and mounts it all the same on a kernel
   const options = () => vi.mocked(mount).mock.calls.map(([request]) => request.options.join());
   const { mounted } = startSetup({ canMount: true });
   vi.mocked(mount).mockClear().mockRejectedValueOnce(new Error('bad option'));
-  for (const uid of ['a', 'b']) await mounted(podWithVolume({ emptyDir: { medium: 'Memory', sizeLimit: 1024 } }, { metadata: { uid } }));
+  for (const uid of ['a', 'b'])
+    await mounted(podWithVolume({ emptyDir: { medium: 'Memory', sizeLimit: 1024 } }, { metadata: { uid } }));
   expect(options()).toEqual(['size=1024,noswap', 'size=1024', 'size=1024']);
 });
 
@@ -120,7 +129,9 @@ describe('subPath', () => {
     vi.mocked(withTenantFiles).mockClear();
     await mounted(podWithVolume({ emptyDir: {} }, { mount: { subPath: 'a' } }));
     expect(withTenantFiles).not.toHaveBeenCalled();
-    await mounted(podWithVolume({ hostPath: { path: tempFolder() } }, { mount: { subPath: 'a' }, metadata: { uid: 'other' } }));
+    await mounted(
+      podWithVolume({ hostPath: { path: tempFolder() } }, { mount: { subPath: 'a' }, metadata: { uid: 'other' } }),
+    );
     expect(withTenantFiles).toHaveBeenCalledOnce();
   });
 
@@ -131,7 +142,9 @@ describe('subPath', () => {
     symlinkSync(join(volume, 'a'), join(volume, 'absolute'));
     symlinkSync('circle', join(volume, 'circle'));
     expect(await startSetup().mounted(at(volume, { subPath: 'a/b/up/new' }))).toBe(join(volume, 'a/new'));
-    await expect(startSetup().mounted(at(volume, { subPath: 'circle' }))).rejects.toMatchObject({ code: 'unsafe-path' });
+    await expect(startSetup().mounted(at(volume, { subPath: 'circle' }))).rejects.toMatchObject({
+      code: 'unsafe-path',
+    });
   });
 
   it('needs a value for each variable', async () => {

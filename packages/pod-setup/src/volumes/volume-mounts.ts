@@ -26,7 +26,11 @@ interface PlannedMount {
 const SUB_PATHS_TIMEOUT_MS = 60_000;
 
 /** Mounts the request's volumes as the container says, whichever step has set them up. */
-export async function volumeMounts(deps: SetupDeps, request: ContainerRequest, variables: Map<string, string>): Promise<Mount[]> {
+export async function volumeMounts(
+  deps: SetupDeps,
+  request: ContainerRequest,
+  variables: Map<string, string>,
+): Promise<Mount[]> {
   const { pod, container, volumes = {}, signal } = request;
   const pace = createPacer(signal);
   const planned: PlannedMount[] = [];
@@ -86,7 +90,8 @@ export function ownFolders(deps: SetupDeps, pod: Pod): Map<string, { isProjected
   return new Map(
     (pod.spec.volumes ?? []).flatMap((volume) => {
       const isProjected = projectionOf(volume) !== undefined;
-      const folder = used.has(volume.name) && (isProjected || !shared.has(volume.name)) && ownFolderOf(deps, pod, volume);
+      const folder =
+        used.has(volume.name) && (isProjected || !shared.has(volume.name)) && ownFolderOf(deps, pod, volume);
       return folder ? [[folder, { isProjected }]] : [];
     }),
   );
@@ -104,10 +109,14 @@ async function resolveSubPaths(
     // As written: once expanded, it may hold a Secret's value.
     const what = `The subPath ${JSON.stringify(declared.subPathExpr || declared.subPath)} of volume "${declared.name}"`;
     const pin = layout.subPath(pod.metadata.uid, declared.name, container.name, index);
-    mount.hostPath = await withSubPath(files, { volumePath: mount.hostPath, subPath, what, create: true }, async (entry) => {
-      if (canMount) await pinEntry(files, entry, { pin, what, signal });
-      return canMount ? pin : entry.path;
-    });
+    mount.hostPath = await withSubPath(
+      files,
+      { volumePath: mount.hostPath, subPath, what, create: true },
+      async (entry) => {
+        if (canMount) await pinEntry(files, entry, { pin, what, signal });
+        return canMount ? pin : entry.path;
+      },
+    );
   }
 }
 
@@ -123,18 +132,23 @@ function subPathOf({ name, subPath, subPathExpr }: VolumeMount, variables: Map<s
 }
 
 /** A runtime cannot make a mount point inside a volume that it has mounted read-only. */
-async function makeMountPoints(mounts: Mount[], own: ReturnType<typeof ownFolders>, signal: AbortSignal): Promise<void> {
+async function makeMountPoints(
+  mounts: Mount[],
+  own: ReturnType<typeof ownFolders>,
+  signal: AbortSignal,
+): Promise<void> {
   const projected = mounts.filter(({ hostPath }) => own.get(hostPath)?.isProjected);
   const folderAt = new Map(projected.map(({ containerPath, hostPath }) => [containerPath, hostPath]));
   const pace = createPacer(signal);
   for (const inner of mounts.filter(({ containerPath }) => containerPath.length <= MAX_PATH)) {
     await pace();
-    for (let outer = inner.containerPath; outer !== '/'; ) {
+    for (let outer = inner.containerPath; outer !== '/';) {
       outer = posix.dirname(outer);
       const folder = folderAt.get(outer);
       const point = folder && join(folder, posix.relative(outer, inner.containerPath));
       if (!point || (await exists(point))) continue;
-      const isFolder = own.has(inner.hostPath) || ((await kindOfPath(inner.hostPath, signal)) ?? 'directory') === 'directory';
+      const isFolder =
+        own.has(inner.hostPath) || ((await kindOfPath(inner.hostPath, signal)) ?? 'directory') === 'directory';
       await mkdir(isFolder ? point : dirname(point), { recursive: true, mode: 0o755 });
       if (!isFolder) await writeFile(point, '');
     }

@@ -94,7 +94,11 @@ function createPodVolumes(deps: SetupDeps, first: Pod): PodVolumes {
         if (slow.delete(volume) && slow.size > 0) report();
       });
       signal.throwIfAborted();
-      if (failures.size > 0) throw setUpError(wanted.filter((volume) => failures.has(volume)), failures);
+      if (failures.size > 0)
+        throw setUpError(
+          wanted.filter((volume) => failures.has(volume)),
+          failures,
+        );
     },
     async stop() {
       lifetime.abort();
@@ -141,7 +145,9 @@ function setUpError(failed: Volume[], causes: Map<Volume, unknown>): PodwrightEr
   const messages = failed
     .slice(0, MAX_FAILURES_NAMED)
     .map((volume) => `MountVolume.SetUp failed for volume "${volume.name}": ${messageOf(causes.get(volume))}`);
-  return new PodwrightError(cause instanceof PodwrightError ? cause.code : 'operation-failed', messages.join('; '), { cause });
+  return new PodwrightError(cause instanceof PodwrightError ? cause.code : 'operation-failed', messages.join('; '), {
+    cause,
+  });
 }
 
 function metadataOf({ metadata }: Pod): string {

@@ -11,6 +11,7 @@ import { runtime } from './features/runtime';
 import { metrics, server } from './features/server';
 import { staticPods } from './features/static-pods';
 import { stats } from './features/stats';
+import { pluginRegistration, storage } from './features/storage';
 
 /** What makes a kubelet, in the order that it starts in: the guards before anything that changes the machine. */
 export const FEATURES = [
@@ -33,6 +34,8 @@ export const FEATURES = [
   servingCertificate,
   server,
   staticPods,
+  pluginRegistration,
+  storage,
   stats,
   garbageCollection,
   logRotation,

@@ -1,0 +1,45 @@
+import { messageOf, PodwrightError, type PluginHost, type Pod, type VolumeStats } from '@podwright/contracts';
+import type { Changes } from './changes';
+import type { Layout } from './layout';
+import type { Machine } from './machine';
+import type { VolumeUsers } from './volume-users';
+
+export interface StorageDeps {
+  host: PluginHost;
+  machine: Machine;
+  layout: Layout;
+  users: VolumeUsers;
+  /** A driver has registered, a volume was released, or the Node's lists of volumes have changed. */
+  changes: Changes;
+}
+
+export interface SetUpContext {
+  pod: Pod;
+  signal: AbortSignal;
+  /** Says what is under way. The pod's status shows it if it takes long. */
+  progress: (message: string) => void;
+}
+
+/** A volume that a container can use. */
+export interface MountedVolume {
+  hostPath: string;
+  /** Whether the agent is to give its files to the pod's `fsGroup`. */
+  takesFsGroup?: boolean;
+  measure?(signal: AbortSignal): Promise<Omit<VolumeStats, 'name'> | undefined>;
+  /** Publishes it again or expands it, for a driver that needs either. */
+  refresh?(signal: AbortSignal): Promise<void>;
+}
+
+/** A wait that is part of any start, and so raises no warning. */
+export class NotYet extends Error {}
+
+/** The kubelet's words for a failed step of mounting. */
+export function stepFailed(step: string, volume: string): (cause: unknown) => never {
+  return (cause) => {
+    throw new PodwrightError(
+      'operation-failed',
+      `MountVolume.${step} failed for volume "${volume}" : ${messageOf(cause)}`,
+      { cause },
+    );
+  };
+}

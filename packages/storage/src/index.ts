@@ -1,0 +1,1 @@
+export { storage, type StorageOptions } from './storage';

@@ -6,7 +6,7 @@ const FIRST_LAB_ONLY = ['e2e/**/cri*', 'e2e/{cgroups,prober}/**', 'e2e/examples/
 const ABOVE_THE_RUNTIME = [
   'e2e/conformance/{departures,policies,service}.test.ts',
   'e2e/faults/{api-server,full-disk,restarted-agent}.test.ts',
-  'e2e/node/{cluster-node,cluster-pods,cluster-static-pods,housekeeping,server,setup-machine,updates}.test.ts',
+  'e2e/node/{cluster-certificates,cluster-node,cluster-pods,cluster-static-pods,cluster-tokens,housekeeping,server,setup-machine,updates}.test.ts',
   'e2e/run/own-source.test.ts',
 ];
 const NOT_ON_DOCKER = [...FIRST_LAB_ONLY, ...(process.env.E2E_SHORT ? ABOVE_THE_RUNTIME : [])];

@@ -7,6 +7,7 @@ import {
   backend,
   condition,
   eventually,
+  IMAGE,
   kubectl,
   LAB,
   NAMESPACE,
@@ -75,6 +76,26 @@ it('registers with its labels, taints, addresses and capacity, and keeps its sta
   });
   await eventually('Ready again', async () => condition(await api('GET', NODE_PATH), 'Ready').status === 'True', 8);
   expect((await api('GET', NODE_PATH)).status.addresses).toEqual(node.status.addresses);
+});
+
+it("lists its images, raises the kubelet's events, and tells an operator's resources from a kubelet's", async () => {
+  await api('POST', '/api/v1/nodes?fieldManager=kubelet', { metadata: { name: NODE, labels: { a: 'b' } } });
+  const advertise = (manager, capacity) =>
+    api('PATCH', `${NODE_PATH}/status?fieldManager=${manager}`, { status: { capacity } });
+  await advertise('kubelet', { 'example.com/gpu': '1', 'hugepages-16Gi': '16Gi' });
+  await advertise('kubectl', { 'example.com/dongle': '4' });
+  await kubectl('delete', 'events', '--field-selector', 'involvedObject.kind=Node');
+  agent.start();
+  await agent.nodeReady();
+  const { capacity, allocatable, images } = (await api('GET', NODE_PATH)).status;
+  for (const resources of [capacity, allocatable]) {
+    expect(resources).toMatchObject({ 'example.com/gpu': '0', 'example.com/dongle': '4' });
+    expect(resources).not.toHaveProperty('hugepages-16Gi');
+  }
+  expect(images).toContainEqual({ names: expect.arrayContaining([IMAGE]), sizeBytes: expect.any(Number) });
+  await eventually('kubectl describes them', async () =>
+    /Starting[^]*NodeReady/.test(await kubectl('describe', 'node')),
+  );
 });
 
 it.runIf(backend === 'cri')('passes the pod CIDR to the runtime', async () => {

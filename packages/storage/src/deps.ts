@@ -25,6 +25,8 @@ export interface MountedVolume {
   hostPath: string;
   /** Whether the agent is to give its files to the pod's `fsGroup`. */
   takesFsGroup?: boolean;
+  /** Whether its mount has gone or died, so that it must be set up again. */
+  isLost?(signal: AbortSignal): Promise<boolean>;
   measure?(signal: AbortSignal): Promise<Omit<VolumeStats, 'name'> | undefined>;
   /** Publishes it again or expands it, for a driver that needs either. */
   refresh?(signal: AbortSignal): Promise<void>;

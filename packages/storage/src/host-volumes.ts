@@ -69,7 +69,11 @@ async function mountForPod(
     await machine.makeFolder(target);
     await mount(target);
   });
-  return { hostPath: target, measure: (inner) => machine.measureFileSystem(target, inner) };
+  return {
+    hostPath: target,
+    isLost: async () => !(await machine.mountTypeAt(target)),
+    measure: (inner) => machine.measureFileSystem(target, inner),
+  };
 }
 
 /** Mounts a local device once for the node, after making a file system on one that is blank. */

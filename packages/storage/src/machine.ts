@@ -1,9 +1,9 @@
 import { mkdir, open, readFile, rename, rmdir, symlink, unlink, lstat, realpath } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { hasCode } from '@podwright/contracts';
-import { createClient, type Client } from '@podwright/grpc-wire';
+import type { Client } from '@podwright/grpc-wire';
 import * as machine from '@podwright/machine';
-import { schema, type Calls } from './generated/csi';
+import type { Calls } from './generated/csi';
 
 const { ignoreMissing } = machine;
 
@@ -57,7 +57,13 @@ export const realMachine = {
   applyFsGroup: machine.applyFsGroup,
   measureFileSystem: machine.measureFileSystem,
   runProgram: machine.runProgram,
-  connect: (socket: string): Client<Calls> => createClient(schema, { socket, peer: 'CSI driver' }),
+  async connect(socket: string): Promise<Client<Calls>> {
+    const [{ createClient }, { schema }] = await Promise.all([
+      import('@podwright/grpc-wire'),
+      import('./generated/csi'),
+    ]);
+    return createClient(schema, { socket, peer: 'CSI driver' });
+  },
 };
 
 export type Machine = typeof realMachine;

@@ -1,4 +1,3 @@
-import { setMaxListeners } from 'node:events';
 import { messageOf, PodwrightError, retryDelay } from '@podwright/contracts';
 import type { CsiDeps } from './csi/set-up';
 import { tearDownCsiVolume } from './csi/tear-down';
@@ -16,7 +15,6 @@ export async function releaseVolumes(deps: CsiDeps, uid: string, signal: AbortSi
   if (uses.length === 0) return;
   // The bind mount of a subPath would keep the volume busy.
   await deps.machine.detachMounts([deps.layout.subPaths(uid)], signal);
-  setMaxListeners(0, signal);
   const teardowns = uses.map((use) =>
     tearDown(deps, use, signal).catch((cause: unknown) => {
       const message = `UnmountVolume.TearDown failed for volume "${use.volume.name}" : ${messageOf(cause)}`;

@@ -168,6 +168,19 @@ describe('a CSI volume', () => {
     expect([...world.mounts.values()].map(({ isDead }) => isDead)).toEqual([undefined, undefined]);
   });
 
+  it('whose mount has gone keeps containers from starting until it is back', async () => {
+    const { world, agent } = await node();
+    world.claim('data');
+    await agent.prepare(podUsing('a', ['data']));
+    world.mounts.clear();
+    world.fault = () => ({ error: 'INTERNAL' });
+    for (let tries = 0; tries < 2; tries++)
+      await expect(agent.configure(podUsing('a', ['data']))).rejects.toThrow('INTERNAL');
+    world.fault = () => ({});
+    await agent.configure(podUsing('a', ['data']));
+    expect([...world.mounts.keys()]).toEqual([STAGING, TARGET]);
+  });
+
   it('keeps files that a driver wrote with no mount, and says so', async () => {
     const { world, agent } = await node();
     world.claim('data');

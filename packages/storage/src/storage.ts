@@ -73,10 +73,10 @@ export function storageOn(machine: Machine, options: StorageOptions): Plugin {
       provide(VOLUME_STATS, () => ({ measure: async (uid, signal) => (await manager)?.measure(uid, signal) ?? [] })),
     ],
     async start(host) {
+      host.nodeReport.set({ annotations });
       // What may be mounted is in use from the Node's first status on, or the controller could detach it.
       const found = await layout.scan(machine);
       if (found.length > 0) (await load(host)).restore(found);
-      else host.nodeReport.set({ annotations });
       if (standalone) return;
       host.use(PLUGIN_REGISTRATION).handle('CSIPlugin', async (...args) => (await load(host)).registerDriver(...args));
     },

@@ -1,9 +1,7 @@
-import { setMaxListeners } from 'node:events';
 import {
   CLUSTER_NODE,
   messageOf,
   onAbort,
-  retryDelay,
   sleep,
   type ContainerDelta,
   type ContainerRequest,
@@ -15,21 +13,16 @@ import {
 } from '@podwright/contracts';
 import { containersOf } from '@podwright/pod-model';
 import { createChanges } from './changes';
-import { claimNameOf, isReadOnly, resolveVolume } from './claims';
+import { claimNameOf, isReadOnly, type VolumeSpec } from './claims';
 import { createDrivers, type Drivers } from './csi/drivers';
 import { setUpCsiVolume, type CsiDeps } from './csi/set-up';
-import { NotYet, stepFailed, type MountedVolume, type SetUpContext, type StorageDeps } from './deps';
+import { stepFailed, type MountedVolume, type SetUpContext, type StorageDeps } from './deps';
 import { setUpHostVolume } from './host-volumes';
 import type { NodeVolume } from './layout';
-import { isDisconnected } from './mount-points';
 import { releaseVolumes, unstageUnused } from './release';
+import { setUpAll } from './retries';
 import { createVolumeUsers, NO_POD } from './volume-users';
 
-/** A pod that waits for less than this, as most do, gets no message and no event about it. */
-const QUIET_MS = 1000;
-/** A node may not watch claims, so one that is not bound yet is asked for again. */
-const LONGEST_CLAIM_RETRY_MS = 2000;
-const LONGEST_MOUNT_RETRY_MS = 60_000;
 /** How often a volume is published again, and its claim read for a new size, where its driver calls for that. */
 const REFRESH_MS = 30_000;
 
@@ -48,8 +41,7 @@ export interface VolumeManager {
 interface PodVolume extends MountedVolume {
   pod: Pod;
   volume: Volume;
-  isCsi: boolean;
-  gid?: number;
+  spec: VolumeSpec;
   /** Ends the refreshing. */
   lifetime: AbortController;
 }
@@ -76,11 +68,9 @@ export function createVolumeManager(options: VolumeManagerOptions): VolumeManage
     pods.delete(uid);
   }
 
-  async function setUp(volume: Volume, context: SetUpContext, onResolved?: () => void): Promise<void> {
+  async function setUp(volume: Volume, spec: VolumeSpec, context: SetUpContext): Promise<void> {
     const { pod, signal, progress } = context;
     const { uid } = pod.metadata;
-    const spec = await resolveVolume(host, pod, volume, signal);
-    onResolved?.();
     const { csi } = spec.source;
     const mounted = await (csi ? setUpCsiVolume(deps, spec, csi, context) : setUpHostVolume(deps, spec, context));
 
@@ -99,7 +89,7 @@ export function createVolumeManager(options: VolumeManagerOptions): VolumeManage
     }
 
     host.signal.throwIfAborted();
-    const ready = { ...mounted, pod, volume, isCsi: Boolean(csi), gid: spec.gid, lifetime: new AbortController() };
+    const ready = { ...mounted, pod, volume, spec, lifetime: new AbortController() };
     pods.get(uid)?.get(volume.name)?.lifetime.abort();
     pods.set(uid, (pods.get(uid) ?? new Map<string, PodVolume>()).set(volume.name, ready));
     if (ready.refresh) keepRefreshed(ready).catch(() => {});
@@ -109,36 +99,10 @@ export function createVolumeManager(options: VolumeManagerOptions): VolumeManage
     const { signal } = ready.lifetime;
     for (;;) {
       await sleep(clock, REFRESH_MS, signal);
-      await ready.refresh?.(signal).catch((error: unknown) => signal.aborted || warn(ready.pod, messageOf(error)));
-    }
-  }
-
-  const warn = (pod: Pod, message: string, reason = 'FailedMount'): void =>
-    host.recordEvent(pod, { type: 'Warning', reason, message });
-
-  /** Each volume is tried on its own, so one that fails or hangs does not hide why another waits. */
-  async function keepSettingUp(volume: Volume, context: SetUpContext): Promise<void> {
-    const began = clock.monotonic();
-    let lastError: string | undefined;
-    for (let failures = 1; ; failures++) {
-      const changed = changes.mark();
-      let longestMs = LONGEST_CLAIM_RETRY_MS;
-      // The last error says more than the step that is being tried again.
-      const progress = (message: string): void => context.progress(lastError ?? message);
-      try {
-        return await setUp(volume, { ...context, progress }, () => (longestMs = LONGEST_MOUNT_RETRY_MS));
-      } catch (error) {
-        context.signal.throwIfAborted();
-        context.progress(messageOf(error));
-        lastError = error instanceof NotYet ? undefined : messageOf(error);
-        if (lastError && clock.monotonic() - began >= QUIET_MS) {
-          const isBlock = containersOf(context.pod).some(({ container }) =>
-            container.volumeDevices?.some(({ name }) => name === volume.name),
-          );
-          warn(context.pod, lastError, isBlock ? 'FailedMapVolume' : undefined);
-        }
-        await changed(context.signal, retryDelay(failures, longestMs));
-      }
+      await ready.refresh?.(signal).catch((error: unknown) => {
+        if (!signal.aborted)
+          host.recordEvent(ready.pod, { type: 'Warning', reason: 'FailedMount', message: messageOf(error) });
+      });
     }
   }
 
@@ -158,7 +122,6 @@ export function createVolumeManager(options: VolumeManagerOptions): VolumeManage
     registerDriver: (plugin, signal) => drivers.register(plugin, signal),
     uids: () => users.uids(),
     restore(found) {
-      options.onInUse([]);
       for (const { volume, uid } of found) {
         if (uid === undefined && users.others(NO_POD, volume).length > 0) continue;
         const use = users.add(uid ?? NO_POD, volume, 'maybe');
@@ -166,49 +129,27 @@ export function createVolumeManager(options: VolumeManagerOptions): VolumeManage
         if (uid === undefined) unstageUnused(deps, use).catch(() => {});
       }
     },
-    async prepare(volumes, { pod, signal, reportWaiting }) {
-      const used = containersOf(pod).flatMap(({ container }) => [
+    async prepare(volumes, context) {
+      const used = containersOf(context.pod).flatMap(({ container }) => [
         ...(container.volumeMounts ?? []),
         ...(container.volumeDevices ?? []),
       ]);
-      const due = volumes.filter(
-        ({ name }) => used.some((use) => use.name === name) && !pods.get(pod.metadata.uid)?.has(name),
-      );
-      setMaxListeners(0, signal);
-      const waits = new Map<string, string>();
-      let isQuiet = true;
-      const report = (): void => {
-        if (!isQuiet && waits.size > 0) reportWaiting([...waits.values()].join('; '));
-      };
-      const cancel = clock.after(QUIET_MS, () => {
-        isQuiet = false;
-        report();
-      });
-      await Promise.allSettled(
-        due.map(async (volume) => {
-          const progress = (message: string): void => {
-            waits.set(volume.name, message);
-            report();
-          };
-          progress(`Waiting for the API server to say what the volume "${volume.name}" is`);
-          await keepSettingUp(volume, { pod, signal, progress });
-          waits.delete(volume.name);
-          report();
-        }),
-      );
-      cancel();
-      signal.throwIfAborted();
+      const ready = pods.get(context.pod.metadata.uid);
+      const due = volumes.filter(({ name }) => used.some((use) => use.name === name) && !ready?.has(name));
+      await setUpAll(due, { ...context, changes }, setUp);
     },
-    adjustSandbox: ({ metadata }) => ({ supplementalGroups: volumesOf(metadata.uid).flatMap(({ gid }) => gid ?? []) }),
+    adjustSandbox: ({ metadata }) => ({
+      supplementalGroups: volumesOf(metadata.uid).flatMap(({ spec }) => spec.gid ?? []),
+    }),
     async adjustContainer({ pod, container, signal }) {
       const { uid } = pod.metadata;
       if (!pods.has(uid)) return undefined;
       const mounted = volumesOf(uid).filter(({ volume }) =>
         container.volumeMounts?.some(({ name }) => name === volume.name),
       );
-      for (const { volume, hostPath, isCsi } of mounted) {
-        if (isCsi && (await isDisconnected(machine, hostPath, signal)))
-          await setUp(volume, { pod, signal, progress() {} });
+      for (const ready of mounted) {
+        // A container that started without its mount would write to the node's own disk.
+        if (await ready.isLost?.(signal)) await setUp(ready.volume, ready.spec, { pod, signal, progress() {} });
       }
       return {
         volumes: Object.fromEntries(
@@ -224,7 +165,7 @@ export function createVolumeManager(options: VolumeManagerOptions): VolumeManage
               }
             : [];
         }),
-        supplementalGroups: volumesOf(uid).flatMap(({ gid }) => gid ?? []),
+        supplementalGroups: volumesOf(uid).flatMap(({ spec }) => spec.gid ?? []),
       };
     },
     async measure(uid, signal) {
@@ -239,6 +180,7 @@ export function createVolumeManager(options: VolumeManagerOptions): VolumeManage
     async release(uid, signal) {
       forget(uid);
       await releaseVolumes(deps, uid, signal);
+      if (host.state.get(uid)) await host.state.set(uid, undefined);
     },
   };
 }

@@ -46,7 +46,7 @@ export function createDrivers({ host, machine, changes }: Omit<StorageDeps, 'lay
           'unsupported',
           `The CSI driver ${name} speaks no version 1.x, only [${versions.join(', ')}]`,
         );
-      const client = machine.connect(endpoint);
+      const client = await machine.connect(endpoint);
       const call: Driver['call'] = (method, request, until = host.signal) =>
         withDeadline(
           { clock: host.clock, ms: CALL_TIMEOUT_MS, signal: until, what: `${method} of the CSI driver ${name}` },

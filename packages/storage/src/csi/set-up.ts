@@ -104,8 +104,16 @@ export async function setUpCsiVolume(
     if (driverSpec.requiresRepublish) await users.inTurn(use, lifetime, () => publish(lifetime)).catch(failed);
   }
 
+  // A driver need not mount anything: some write files into the target.
+  const wasMounted = Boolean(await machine.mountTypeAt(targetPath));
+  async function isLost(until: AbortSignal): Promise<boolean> {
+    if (wasMounted && !(await machine.mountTypeAt(targetPath))) use.published = use.shared.staged = 'maybe';
+    return use.published !== 'yes' || isDisconnected(machine, targetPath, until);
+  }
+
   return {
     hostPath: targetPath,
+    isLost,
     takesFsGroup: !csi.readOnly && takesFsGroup(spec, driver, driverSpec),
     refresh: expansion || driverSpec.requiresRepublish ? refresh : undefined,
     async measure(until) {

@@ -1,4 +1,3 @@
-import { setMaxListeners } from 'node:events';
 import type * as grpc from '@grpc/grpc-js';
 import { onAbort, type PodwrightError } from '@podwright/contracts';
 import { createCodec } from './codec';
@@ -63,8 +62,6 @@ export function createClient<Calls extends CallTypes>(schema: Schema<Calls>, opt
   async function connect(signal: AbortSignal): Promise<grpc.Client> {
     const { Client, credentials } = await (library ??= import('./grpc'));
     signal.throwIfAborted();
-    // Callers make many calls under one signal, and Node would warn of a leak at the eleventh.
-    setMaxListeners(Infinity, signal);
     return (client ??= new Client(`unix:${socket}`, credentials.createInsecure(), CHANNEL_OPTIONS));
   }
 

@@ -14,8 +14,17 @@ const sandbox = {
   namespaces: { network: 'host', ipc: 'pod', pid: 'container' },
 };
 
-async function requestFor(fields) {
-  const fake = await startFake({ handlers: { CreateContainer: () => ({ containerId: 'c2' }) } });
+const READY = [{ type: 'RuntimeReady', status: true }];
+/** What containerd 2 answers. 1.6 has the conditions alone. */
+const NEWER_STATUS = {
+  status: { conditions: READY },
+  info: { config: '{"enableCDI":true}' },
+  runtimeHandlers: [{ name: 'crun' }, { features: { recursiveReadOnlyMounts: true, userNamespaces: true } }],
+  features: { supplementalGroupsPolicy: true },
+};
+
+async function requestFor(fields, answer = { status: { conditions: READY } }) {
+  const fake = await startFake({ handlers: { CreateContainer: () => ({ containerId: 'c2' }), Status: () => answer } });
   const config = {
     sandbox,
     name: 'app',
@@ -81,6 +90,85 @@ describe('a new container', () => {
       apparmorProfile: 'localhost/strict',
     });
   });
+});
+
+describe('fields that an older daemon would skip', () => {
+  const mount = { hostPath: '/a', containerPath: '/b', readOnly: true };
+  const mountOf = async (...args) => (await requestFor(...args)).config.mounts[0];
+
+  it('are sent to one that has them', async () => {
+    const { config } = await requestFor(
+      {
+        sandbox: { ...sandbox, userNamespace: { hostId: 65_536, length: 1000 } },
+        mounts: [{ ...mount, recursiveReadOnly: 'Enabled' }],
+        security: { strictGroups: true },
+        cdiDevices: ['example.com/gpu=0'],
+        annotations: { mine: 'a', 'io.kubernetes.container.hash': 'forged' },
+        resources: { hugePages: { '2MB': 4 * 2 ** 20 } },
+      },
+      NEWER_STATUS,
+    );
+    const ids = [{ hostId: 65_536, containerId: 0, length: 1000 }];
+    expect(config).toMatchObject({
+      mounts: [{ recursiveReadOnly: true, uidMappings: ids, gidMappings: ids }],
+      cdiDevices: [{ name: 'example.com/gpu=0' }],
+      annotations: { mine: 'a', 'io.kubernetes.container.hash': 'c0ffee' },
+      linux: {
+        resources: { hugepageLimits: [{ pageSize: '2MB', limit: 4 * 2 ** 20 }] },
+        securityContext: {
+          supplementalGroupsPolicy: 'Strict',
+          namespaceOptions: { usernsOptions: { mode: 'POD', uids: ids, gids: ids } },
+        },
+      },
+    });
+  });
+
+  it.each([
+    ['recursiveReadOnly', { mounts: [{ ...mount, recursiveReadOnly: 'Enabled' }] }],
+    ['supplementalGroupsPolicy', { security: { strictGroups: true } }],
+    ['enable_cdi', { cdiDevices: ['example.com/gpu=0'] }],
+  ])('are refused for one that has not: %s', async (word, fields) => {
+    const refusal = { code: 'unsupported', message: expect.stringContaining(word) };
+    await expect(requestFor(fields)).rejects.toMatchObject(refusal);
+  });
+
+  it("follow the pod's own handler", async () => {
+    const mounts = [{ ...mount, recursiveReadOnly: 'IfPossible' }];
+    expect((await mountOf({ mounts }, NEWER_STATUS)).recursiveReadOnly).toBe(true);
+    const onCrun = { ...sandbox, runtimeHandler: 'crun' };
+    expect((await mountOf({ mounts, sandbox: onCrun }, NEWER_STATUS)).recursiveReadOnly).toBeUndefined();
+    const { runtime, signal } = await startFake({ handlers: { Status: () => NEWER_STATUS } });
+    const mapped = { ...onCrun, userNamespace: { hostId: 65_536, length: 65_536 } };
+    await expect(runtime.createSandbox(mapped, signal)).rejects.toThrow('does not support hostUsers: false');
+    expect(await runtime.info(signal)).toMatchObject({
+      handlers: [{ name: '', userNamespaces: true }, { name: 'crun' }],
+      features: { supplementalGroupsPolicy: true },
+    });
+  });
+});
+
+it("sends a pull the sandbox's configuration, from which CRI-O takes the namespace", async () => {
+  const handlers = { PullImage: () => ({ imageRef: 'a' }), ImageStatus: () => ({ image: { id: 'a' } }) };
+  const { runtime, signal, requestsOf } = await startFake({ handlers });
+  await runtime.images.pull('app:1', { sandbox, signal });
+  expect(requestsOf('PullImage')[0].sandboxConfig.metadata).toMatchObject({ namespace: 'shop' });
+});
+
+it("takes cri-dockerd's stream URL, which has no scheme, and refuses one with no host", async () => {
+  const urls = ['//127.0.0.1:4000/exec/a', '/exec/a'];
+  const { runtime, signal } = await startFake({ handlers: { Exec: () => ({ url: urls.shift() }) } });
+  expect(String(await runtime.streams.exec('c1', ['sh'], {}, signal))).toBe('http://127.0.0.1:4000/exec/a');
+  await expect(runtime.streams.exec('c1', ['sh'], {}, signal)).rejects.toThrow('no absolute URL');
+});
+
+it.each([
+  ['failed to start containerd task "c1": context canceled', true],
+  ['failed to create containerd task: context canceled', false],
+])('after "%s" shows that the command may have run: %s', async (message, mayHaveRun) => {
+  const fake = await startFake();
+  fake.exit({ exitCode: 128, reason: 'StartError', message });
+  const { startedAt, exit } = await fake.instance();
+  expect(startedAt).toBe(mayHaveRun ? exit.finishedAt : undefined);
 });
 
 it('kills on time after a grace that is not whole seconds', async () => {

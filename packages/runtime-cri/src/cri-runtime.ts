@@ -39,7 +39,7 @@ export function criRuntime(options: CriRuntimeOptions = {}): Plugin & { runtime:
   const socket = socketOf(endpoint);
   const client = createCriClient(socket);
   const inventory = createInventory(client, clock);
-  const context = { client, inventory, clock, scope };
+  const deps = { client, inventory, clock, scope };
 
   const runtime: Runtime = {
     capabilities: {
@@ -63,14 +63,14 @@ export function criRuntime(options: CriRuntimeOptions = {}): Plugin & { runtime:
     },
     info: (signal) => describe(client, signal),
     cgroupDriver: (signal) => askCgroupDriver(client, signal),
-    list: (listOptions) => listPods(context, listOptions),
-    watch: (onChange, signal) => void watch(context, onChange, signal),
-    ...createLifecycle(context, logLinkDirectory),
-    exec: (containerId, cmd, execOptions) => exec(context, { containerId, cmd, ...execOptions }),
-    images: createImages(context),
-    stats: createStats(context),
+    list: (listOptions) => listPods(deps, listOptions),
+    watch: (onChange, signal) => void watch(deps, onChange, signal),
+    ...createLifecycle(deps, logLinkDirectory),
+    exec: (containerId, cmd, execOptions) => exec(deps, { containerId, cmd, ...execOptions }),
+    images: createImages(deps),
+    stats: createStats(deps),
     streams: createStreams(client),
-    logs: (id, logOptions) => readLogs(context, id, logOptions),
+    logs: (id, logOptions) => readLogs(deps, id, logOptions),
     async reopenLog(containerId, signal) {
       await client.call('ReopenContainerLog', { containerId }, signal);
     },

@@ -1,10 +1,10 @@
 import { withDeadline, type ExecResult } from '@podwright/contracts';
-import type { Context } from './context';
+import type { Deps } from './deps';
 
 const MAX_OUTPUT_BYTES = 64 * 1024;
 
 export async function exec(
-  { client, clock }: Context,
+  { client, clock }: Deps,
   request: { containerId: string; cmd: string[]; timeoutMs?: number; signal: AbortSignal },
 ): Promise<ExecResult> {
   const { containerId, cmd, timeoutMs, signal } = request;

@@ -1,6 +1,6 @@
 import { PodwrightError, type Image, type Images } from '@podwright/contracts';
 import { unlessGone } from './client';
-import type { Context } from './context';
+import type { Deps } from './deps';
 import { askSettings } from './describe';
 import type * as cri from './generated/cri';
 import { toSandboxConfig } from './requests';
@@ -9,7 +9,7 @@ function toImage({ id, size, uid, username }: cri.Image): Image {
   return { id, sizeBytes: size, user: uid?.value.toString() ?? (username || undefined) };
 }
 
-export function createImages({ client, scope }: Context): Images {
+export function createImages({ client, scope }: Deps): Images {
   async function find(name: string, signal: AbortSignal): Promise<Image | undefined> {
     const { image } = await client.call('ImageStatus', { image: { image: name } }, signal);
     return image && toImage(image);

@@ -12,13 +12,13 @@ export interface Inventory {
   /** A container's status now. Rejects with `not-found` if it is gone. */
   inspect(id: string, signal: AbortSignal): Promise<cri.ContainerStatus>;
   /** The status that was last seen, with no call. */
-  recall(id: string): cri.ContainerStatus | undefined;
+  cached(id: string): cri.ContainerStatus | undefined;
   isSandbox(id: string): boolean;
   /** The containers that were last listed in a sandbox. */
   containersIn(sandboxId: string): string[];
   /** Says that the agent is stopping this container, so that a SIGKILL needs no explaining. */
   expectKill(id: string): void;
-  /** Calls back if the container is seen to have exited. It does not look by itself. */
+  /** Calls back if the container is seen to have exited. It makes no call itself. */
   onExit(id: string, listener: () => void): Cancel;
   ids(): string[];
   forget(id: string): void;
@@ -34,7 +34,7 @@ const KILLED = 137;
 /** The kernel's notice of an OOM kill takes another way to the runtime than the exit does, and may arrive second. */
 const OOM_LAG_MS = 100;
 
-function mayTurnOutOom({ state, exitCode, reason, resources }: cri.ContainerStatus): boolean {
+function mayBeMarkedOom({ state, exitCode, reason, resources }: cri.ContainerStatus): boolean {
   const isUnlimited = resources?.linux?.memoryLimitInBytes === 0;
   return state === 'CONTAINER_EXITED' && exitCode === KILLED && reason !== 'OOMKilled' && !isUnlimited;
 }
@@ -50,7 +50,7 @@ export function createInventory(client: CriClient, clock: Clock): Inventory {
 
   async function inspect(id: string, signal: AbortSignal): Promise<cri.ContainerStatus> {
     let status = await fetchStatus(id, signal);
-    if (mayTurnOutOom(status) && !containers.get(id)?.killExpected) {
+    if (mayBeMarkedOom(status) && !containers.get(id)?.killExpected) {
       const lag = Math.min(OOM_LAG_MS, toMs(status.finishedAt) + OOM_LAG_MS - clock.now());
       if (lag > 0) status = await sleep(clock, lag, signal).then(() => fetchStatus(id, signal));
     }
@@ -88,7 +88,7 @@ export function createInventory(client: CriClient, clock: Clock): Inventory {
       containers.delete(id);
       sandboxes.delete(id);
     },
-    recall: (id) => containers.get(id)?.status,
+    cached: (id) => containers.get(id)?.status,
     isSandbox: (id) => sandboxes.has(id),
     containersIn: (sandboxId) => [...containers].filter(([, each]) => each.sandboxId === sandboxId).map(([id]) => id),
     expectKill(id) {
@@ -102,7 +102,7 @@ export function createInventory(client: CriClient, clock: Clock): Inventory {
   };
 }
 
-/** The agent replaces a sandbox that has no address, so that answer is never taken as the last word. */
+/** The agent replaces a sandbox that has no address, so that answer is never cached. */
 function isComplete({ state, network, linux }: cri.PodSandboxStatus): boolean {
   return state !== 'SANDBOX_READY' || Boolean(network?.ip) || linux?.namespaces?.options?.network === 'NODE';
 }

@@ -2,7 +2,7 @@ import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { hasCode, messageOf, PodwrightError, retryDelay, sleep, type Runtime } from '@podwright/contracts';
 import { unlessGone } from './client';
-import type { Context } from './context';
+import type { Deps } from './deps';
 import { checkSandbox, fitContainer } from './features';
 import { linkLog, removeLogs } from './logs/files';
 import { toContainerConfig, toSandboxConfig } from './requests';
@@ -22,7 +22,7 @@ async function makeLogFolder(path: string): Promise<void> {
 }
 
 /** Making, resizing, stopping and removing. `linkDirectory` gets the links to log files that log shippers look for. */
-export function createLifecycle({ client, inventory, clock, scope }: Context, linkDirectory?: string): Lifecycle {
+export function createLifecycle({ client, inventory, clock, scope }: Deps, linkDirectory?: string): Lifecycle {
   /** The runtime refuses to remove a container that another call is starting or removing, which soon passes. */
   async function remove(call: () => Promise<unknown>, signal: AbortSignal): Promise<void> {
     for (let failures = 1; ; failures++) {
@@ -37,7 +37,7 @@ export function createLifecycle({ client, inventory, clock, scope }: Context, li
   }
 
   async function dropContainer(id: string): Promise<void> {
-    const status = inventory.recall(id);
+    const status = inventory.cached(id);
     inventory.forget(id);
     if (status) await removeLogs(status, linkDirectory);
   }
@@ -93,7 +93,7 @@ export function createLifecycle({ client, inventory, clock, scope }: Context, li
     },
     async removeContainer(containerId, signal) {
       // Once it is gone, nothing says where its log is.
-      if (!inventory.recall(containerId)) await inventory.inspect(containerId, signal).catch(unlessGone);
+      if (!inventory.cached(containerId)) await inventory.inspect(containerId, signal).catch(unlessGone);
       await remove(() => client.call('RemoveContainer', { containerId }, signal), signal);
       await dropContainer(containerId);
     },

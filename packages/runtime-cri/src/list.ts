@@ -1,11 +1,11 @@
 import type { ObservedPod, PodRef } from '@podwright/contracts';
-import type { Context } from './context';
+import type { Deps } from './deps';
 import { LABEL, ownerOf } from './labels';
 import { toInstance, toSandbox } from './observed';
 
 /** The two lists say what exists and in which state. Only what is new in them costs another call. */
 export async function listPods(
-  { client, inventory, scope }: Context,
+  { client, inventory, scope }: Deps,
   { uid, signal }: { uid?: string; signal: AbortSignal },
 ): Promise<ObservedPod[]> {
   const labelSelector = { ...(scope && { [LABEL.run]: scope.id }), ...(uid !== undefined && { [LABEL.podUid]: uid }) };

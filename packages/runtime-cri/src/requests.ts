@@ -13,7 +13,7 @@ const PROPAGATION = {
 
 export function toSandboxConfig(config: SandboxConfig, scope?: RunScope): Draft<cri.PodSandboxConfig> {
   const { pod, attempt } = config;
-  // A pod that wore a run's label would be hidden from the agent, and never be stopped.
+  // A pod with a run's label would be hidden from the agent, and never be stopped.
   const { [LABEL.run]: _reserved, ...labels } = config.labels;
   return {
     // The runtime reserves names made from this, and two runs of one manifest have the same pod UID.

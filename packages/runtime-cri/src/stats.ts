@@ -1,6 +1,6 @@
 import type { DiskUsage, RuntimeStats } from '@podwright/contracts';
 import { unlessGone } from './client';
-import type { Context } from './context';
+import type { Deps } from './deps';
 import { parseInfo } from './describe';
 import type * as cri from './generated/cri';
 import { toMs } from './observed';
@@ -9,7 +9,7 @@ function toDiskUsage({ usedBytes, inodesUsed }: cri.FilesystemUsage): DiskUsage 
   return { usedBytes: usedBytes?.value ?? 0, inodesUsed: inodesUsed?.value };
 }
 
-export function createStats({ client, inventory }: Context): RuntimeStats {
+export function createStats({ client, inventory }: Deps): RuntimeStats {
   async function statsOf(containerId: string, signal: AbortSignal): Promise<cri.ContainerStats | undefined> {
     return (await client.call('ContainerStats', { containerId }, signal)).stats;
   }
@@ -29,7 +29,7 @@ export function createStats({ client, inventory }: Context): RuntimeStats {
       return { cpuNanoseconds: cpu.usageCoreNanoSeconds.value, workingSetBytes: memory.workingSetBytes.value };
     },
     async storage(id, signal) {
-      const { logPath } = inventory.recall(id) ?? (await inventory.inspect(id, signal));
+      const { logPath } = inventory.cached(id) ?? (await inventory.inspect(id, signal));
       const layer = (await statsOf(id, signal))?.writableLayer;
       return {
         // containerd measures layers every ten seconds, and gives no time for one that it has not come to yet.

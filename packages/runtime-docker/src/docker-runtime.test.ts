@@ -47,6 +47,16 @@ describe('reaching the daemon', () => {
     expect(await runtime.cgroupDriver(signal)).toBe(expected);
   });
 
+  it('lists its runtimes as handlers, asking once for each connection', async () => {
+    const { runtime, signal, routes, sent } = await fakeDaemon();
+    routes['GET /version'] = { Version: '28.5.2', ApiVersion: '1.51' };
+    routes['GET /info'] = { KernelVersion: '6.1.0-9-amd64', Runtimes: { runc: {}, crun: {} } };
+    await runtime.info(signal);
+    const handlers = ['', 'crun', 'runc'].map((name) => ({ name, recursiveReadOnlyMounts: true }));
+    expect(await runtime.info(signal)).toMatchObject({ handlers });
+    expect(sent('GET /info')).toHaveLength(1);
+  });
+
   it('refuses a relay switch that is neither on nor off', () => {
     expect(() => dockerRuntime({ env: { PODWRIGHT_DOCKER_RELAY: 'maybe' } })).toThrow('Set it to 1 or 0');
   });

@@ -18,7 +18,7 @@ import { removeFolder } from './containers/remove-folder';
 import { createSandbox, removeSandbox, stopSandbox } from './containers/sandboxes';
 import { createDaemon } from './engine/daemon';
 import { createEngine } from './engine/engine';
-import { createReach, isInVirtualMachine } from './engine/reach';
+import { createLocality, isInVirtualMachine } from './engine/locality';
 import { userCredentials } from './images/credentials';
 import { createImages } from './images/images';
 import type { DockerOptions } from './options';
@@ -67,33 +67,33 @@ export function dockerRuntime(options: DockerOptions = {}): DockerPlugin {
     scope && ((registry, signal) => userCredentials(registry, env, signal)),
   );
   const pause = createPauseImage(images, pauseImage);
-  const parts = { engine, daemon, inventory, lifecycle, pause, logRotation, reach: createReach(daemon, options) };
+  const deps = { engine, daemon, inventory, lifecycle, pause, logRotation, locality: createLocality(daemon, options) };
 
   const runtime: Runtime = {
     capabilities: CAPABILITIES,
     info: (signal) => daemon.checkHealth(signal),
     cgroupDriver: (signal) => daemon.cgroupDriver(signal),
     list: ({ uid, signal }) => inventory.pods(uid, signal),
-    watch: (onChange, signal) => void followEvents(parts, onChange, signal),
-    createSandbox: (config, signal) => createSandbox(parts, config, signal),
-    stopSandbox: (id, signal) => stopSandbox(parts, id, signal),
-    removeSandbox: (id, signal) => removeSandbox(parts, id, signal),
-    createContainer: (sandboxId, config, signal) => createInstance(parts, sandboxId, config, signal),
+    watch: (onChange, signal) => void followEvents(deps, onChange, signal),
+    createSandbox: (config, signal) => createSandbox(deps, config, signal),
+    stopSandbox: (id, signal) => stopSandbox(deps, id, signal),
+    removeSandbox: (id, signal) => removeSandbox(deps, id, signal),
+    createContainer: (sandboxId, config, signal) => createInstance(deps, sandboxId, config, signal),
     startContainer: (id, signal) => lifecycle.start(id, signal),
     updateResources: (id, resources, signal) => lifecycle.update(id, resources, signal),
     stopContainer: (id, how) => lifecycle.stop(id, how),
     removeContainer: (id, signal) => lifecycle.remove(id, signal),
-    exec: (id, command, how) => execAndWait(parts, id, command, how),
+    exec: (id, command, how) => execAndWait(deps, id, command, how),
     images,
-    stats: createStats(parts),
-    logs: (id, how) => readLogs(parts, id, how),
+    stats: createStats(deps),
+    logs: (id, how) => readLogs(deps, id, how),
     streams: {
       kind: 'direct',
-      exec: (id, command, terminal, signal) => execInTerminal(parts, id, command, terminal, signal),
-      attach: (id, terminal, signal) => attachTerminal(parts, id, terminal, signal),
-      dial: (sandboxId, port, signal) => dialPod(parts, sandboxId, port, signal),
+      exec: (id, command, terminal, signal) => execInTerminal(deps, id, command, terminal, signal),
+      attach: (id, terminal, signal) => attachTerminal(deps, id, terminal, signal),
+      dial: (sandboxId, port, signal) => dialPod(deps, sandboxId, port, signal),
     },
-    removeFolder: (path, signal) => removeFolder(parts, path, signal),
+    removeFolder: (path, signal) => removeFolder(deps, path, signal),
   };
 
   return {

@@ -2,9 +2,9 @@ import type { RuntimeStats } from '@podwright/contracts';
 import type { ContainerStats } from 'dockerode';
 import { requestJson } from './engine/json';
 import { listImages } from './images/store';
-import type { Parts } from './parts';
+import type { Deps } from './deps';
 
-export function createStats({ engine, daemon, inventory }: Parts): RuntimeStats {
+export function createStats({ engine, daemon, inventory }: Deps): RuntimeStats {
   async function ask<T>(id: string, what: string, query: Record<string, boolean>, signal: AbortSignal): Promise<T> {
     await inventory.get(id, signal);
     return requestJson<T>(engine, { method: 'GET', path: `/containers/${id}/${what}`, query }, signal);

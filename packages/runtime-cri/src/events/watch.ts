@@ -1,9 +1,6 @@
 import { hasCode, onAbort, retryDelay, sleep, withDeadline } from '@podwright/contracts';
-import type { Context } from '../context';
-import { followContainerdEvents } from './containerd-events';
-import { followCriEvents } from './cri-events';
-import { followByListing } from './listing';
-import type { EventSource, OnChange } from './source';
+import type { Deps } from '../deps';
+import { followByListing, followContainerdEvents, followCriEvents, type EventSource, type OnChange } from './sources';
 
 const ANSWER_TIMEOUT_MS = 10_000;
 const MAX_RETRY_DELAY_MS = 500;
@@ -16,26 +13,26 @@ function sourcesFor(runtimeName: string, runtimeVersion: string): EventSource[] 
 }
 
 /** Follows the best source that the daemon has, until the connection is lost. */
-async function follow(context: Context, onChange: OnChange, signal: AbortSignal): Promise<void> {
-  const { client, clock } = context;
+async function follow(deps: Deps, onChange: OnChange, signal: AbortSignal): Promise<void> {
+  const { client, clock } = deps;
   const askVersion = (): Promise<{ runtimeName: string; runtimeVersion: string }> =>
     withDeadline({ clock, ms: ANSWER_TIMEOUT_MS, signal, what: 'The runtime' }, (inner) =>
       client.call('Version', {}, inner),
     );
   const { runtimeName, runtimeVersion } = await askVersion();
   for (const source of sourcesFor(runtimeName, runtimeVersion)) {
-    const following = source(context, onChange, signal).catch((error: unknown) => {
+    const following = source(deps, onChange, signal).catch((error: unknown) => {
       if (!hasCode(error, 'unsupported')) throw error;
     });
-    // A stream does not say when it is open, but it is by the time a later call is answered. A look at everything then
+    // A stream does not say when it is open, but it is by the time a later call is answered. A re-list then
     // covers what happened while nobody listened.
     await Promise.all([following, askVersion().then(() => onChange())]);
   }
 }
 
 /** Never rejects. Each new connection chooses its source anew, since the daemon may have been upgraded. */
-export async function watch(context: Context, listener: OnChange, signal: AbortSignal): Promise<void> {
-  const { clock } = context;
+export async function watch(deps: Deps, listener: OnChange, signal: AbortSignal): Promise<void> {
+  const { clock } = deps;
   const onChange: OnChange = (uid) => {
     if (!signal.aborted) listener(uid);
   };
@@ -44,7 +41,7 @@ export async function watch(context: Context, listener: OnChange, signal: AbortS
     const connection = new AbortController();
     const unlisten = onAbort(signal, () => connection.abort());
     // The agent's health check reports a daemon that is down.
-    await follow(context, onChange, connection.signal).catch(() => {});
+    await follow(deps, onChange, connection.signal).catch(() => {});
     connection.abort();
     unlisten();
     if (clock.monotonic() - began > MAX_RETRY_DELAY_MS) failures = 1;

@@ -3,7 +3,7 @@ import { basename, dirname, join } from 'node:path';
 import type { ContainerStatus } from '../generated/cri';
 import { LABEL } from '../labels';
 
-// None of this may fail a start or a removal: the container matters more than the tidiness of its logs.
+// Errors are ignored here, so that a log link or file never fails a container's start or removal.
 
 const MAX_FILE_NAME = 255;
 

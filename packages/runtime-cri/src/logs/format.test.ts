@@ -33,7 +33,7 @@ it('gives back the bytes as written, however the file is cut', () => {
   fc.assert(property, { seed: 1 });
 });
 
-it('loses no record to the rubbish before it', () => {
+it('loses no record after a malformed one', () => {
   const rubbish = fc.oneof(
     fc.uint8Array().map(Buffer.from),
     fc.json().map(Buffer.from),

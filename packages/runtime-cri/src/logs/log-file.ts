@@ -33,7 +33,7 @@ function reader(path: string, handle: FileHandle, start: number): LogFile {
   let position = start;
   return {
     async *drain() {
-      // Up to the present end and no further, or a container that writes fast enough would never let go.
+      // Up to the present end and no further, or a container that writes fast enough would keep it reading for ever.
       const { size } = await handle.stat();
       while (position < size) {
         const { bytesRead } = await handle.read(scratch, 0, READ_BYTES, position);

@@ -1,27 +1,27 @@
 import { sleep, type LogEntry, type LogOptions } from '@podwright/contracts';
-import type { Context } from '../context';
-import { watchActivity } from './activity';
+import type { Deps } from '../deps';
+import { watchLog } from './watch-log';
 import { openLogFile } from './log-file';
 
 /** How long a file is left to receive the lines that were on their way when it was replaced. */
-const HANDOVER_MS = 50;
+const ROTATION_DELAY_MS = 50;
 
-async function* readFiles(context: Context, id: string, options: LogOptions): AsyncIterable<LogEntry> {
+async function* readFiles(deps: Deps, id: string, options: LogOptions): AsyncIterable<LogEntry> {
   const { follow, tail, signal } = options;
-  const { logPath } = context.inventory.recall(id) ?? (await context.inventory.inspect(id, signal));
+  const { logPath } = deps.inventory.cached(id) ?? (await deps.inventory.inspect(id, signal));
   if (!logPath) return;
   let file = await openLogFile(logPath, tail);
-  const activity = follow ? watchActivity(context, { id, path: logPath, signal }) : undefined;
+  const watcher = follow ? watchLog(deps, { id, path: logPath, signal }) : undefined;
   try {
-    for (let ended = false; ; ended = await activity.next()) {
+    for (let ended = false; ; ended = await watcher.next()) {
       if (file) yield* file.drain();
-      if (!activity) return;
+      if (!watcher) return;
       if (!file || (await file.isReplaced())) {
         const previous = file;
         // Opened before the wait, in case it is rotated in its turn.
         file = await openLogFile(logPath);
         try {
-          if (previous) await sleep(context.clock, HANDOVER_MS, signal);
+          if (previous) await sleep(deps.clock, ROTATION_DELAY_MS, signal);
           if (previous) yield* previous.drain();
         } finally {
           await previous?.close();
@@ -31,15 +31,15 @@ async function* readFiles(context: Context, id: string, options: LogOptions): As
       if (ended) return;
     }
   } finally {
-    activity?.close();
+    watcher?.close();
     await file?.close();
   }
 }
 
 /** Reads the instance's current log file, and when following, those that take its place. */
-export async function* readLogs(context: Context, id: string, options: LogOptions): AsyncIterable<LogEntry> {
+export async function* readLogs(deps: Deps, id: string, options: LogOptions): AsyncIterable<LogEntry> {
   const { since, signal } = options;
-  for await (const entry of readFiles(context, id, options)) {
+  for await (const entry of readFiles(deps, id, options)) {
     signal.throwIfAborted();
     if (since === undefined || Date.parse(entry.timestamp) >= since) yield entry;
   }

@@ -1,6 +1,6 @@
 import type { RunScope } from '@podwright/contracts';
 import type { Engine } from '../engine/engine';
-import { madeBy, OWNER, runIdOf } from './labels';
+import { ownerOfContainer, OWNER, runIdOf } from './labels';
 import { removeContainer } from './lifecycle';
 
 /** Removes the containers of runs that are known to have died, and resolves to how many there were. */
@@ -10,7 +10,7 @@ export async function removeAbandoned(engine: Engine, scope: RunScope, signal: A
   );
   const byRun = new Map<string, string[]>();
   for (const { Id, Names, Labels } of listed) {
-    const run = runIdOf(madeBy(Names?.[0], Labels) ?? '');
+    const run = runIdOf(ownerOfContainer(Names?.[0], Labels) ?? '');
     if (run !== undefined && run !== scope.id) byRun.set(run, [...(byRun.get(run) ?? []), Id]);
   }
   let removed = 0;

@@ -8,7 +8,7 @@ interface ContainerEvent {
   Actor?: { ID?: string; Attributes?: Record<string, string> };
 }
 
-const LONGEST_RETRY_MS = 1000;
+const MAX_RETRY_DELAY_MS = 1000;
 
 /** Tells of exits and removals until the signal aborts. Each time it connects it asks for a re-list. */
 export async function followEvents(
@@ -33,7 +33,7 @@ export async function followEvents(
     } catch {
       // The health check reports a daemon that is away.
     }
-    if (clock.monotonic() - began > LONGEST_RETRY_MS) failures = 1;
-    await sleep(clock, retryDelay(failures, LONGEST_RETRY_MS), signal).catch(() => {});
+    if (clock.monotonic() - began > MAX_RETRY_DELAY_MS) failures = 1;
+    await sleep(clock, retryDelay(failures, MAX_RETRY_DELAY_MS), signal).catch(() => {});
   }
 }

@@ -1,8 +1,8 @@
 // The daemon skips the fields of a request that are newer than it is. So it is asked first, by the pods that use one.
 import { PodwrightError, type ContainerConfig, type SandboxConfig } from '@podwright/contracts';
-import type { Parts } from '../parts';
+import type { Deps } from '../deps';
 
-export async function checkSandbox({ daemon }: Parts, config: SandboxConfig, signal: AbortSignal): Promise<void> {
+export async function checkSandbox({ daemon }: Deps, config: SandboxConfig, signal: AbortSignal): Promise<void> {
   const { runtimeHandler } = config;
   if (!runtimeHandler) return;
   // The daemon takes on new runtimes without a restart.
@@ -12,7 +12,7 @@ export async function checkSandbox({ daemon }: Parts, config: SandboxConfig, sig
   throw new PodwrightError('unsupported', `Docker has no runtime ${JSON.stringify(runtimeHandler)}. ${fix}`);
 }
 
-export async function checkContainer({ daemon }: Parts, config: ContainerConfig, signal: AbortSignal): Promise<void> {
+export async function checkContainer({ daemon }: Deps, config: ContainerConfig, signal: AbortSignal): Promise<void> {
   const [device] = config.cdiDevices ?? [];
   if (device && !(await daemon.info(signal)).CDISpecDirs?.length) {
     const needs = 'It needs Engine 25 or later, with the feature "cdi" on.';

@@ -1,21 +1,21 @@
 import { PodwrightError, type ContainerConfig } from '@podwright/contracts';
-import type { Parts } from '../parts';
+import type { Deps } from '../deps';
 import { checkContainer } from './features';
 import { identify, runIdOf } from './labels';
 import { containerSpec } from './specs';
 
 export async function createInstance(
-  parts: Parts,
+  deps: Deps,
   sandboxId: string,
   config: ContainerConfig,
   signal: AbortSignal,
 ): Promise<string> {
-  const { daemon, reach, inventory, lifecycle, logRotation } = parts;
+  const { daemon, locality, inventory, lifecycle, logRotation } = deps;
   const { name, attempt, hash, image, gracePeriodSeconds, mounts, spec } = config;
   if ((await inventory.get(sandboxId, signal)).sandbox?.state !== 'ready') {
     throw new PodwrightError('operation-failed', `Cannot create ${name}: its sandbox ${sandboxId} is not running`);
   }
-  await checkContainer(parts, config, signal);
+  await checkContainer(deps, config, signal);
   const identity = identify(inventory.owner, {
     kind: 'instance',
     pod: config.sandbox.pod,
@@ -27,7 +27,7 @@ export async function createInstance(
     gracePeriodSeconds,
     terminationMessageFile: mounts.find(({ containerPath }) => containerPath === spec.terminationMessagePath)?.hostPath,
   });
-  const oomScore = await reach.allowedOomScore(config.resources.oomScoreAdjust ?? 0);
+  const oomScore = await locality.allowedOomScore(config.resources.oomScoreAdjust ?? 0);
   const isOfNode = runIdOf(inventory.owner) === undefined;
   const noSwappiness = isOfNode && (await daemon.info(signal)).CgroupVersion === '1';
   const placement = { sandboxId, oomScore, noSwappiness, logRotation };

@@ -2,8 +2,8 @@ import { PodwrightError, sleep, type ObservedPod } from '@podwright/contracts';
 import type { ContainerInspectInfo } from 'dockerode';
 import type { Engine } from '../engine/engine';
 import { ignoring } from '../engine/errors';
-import { madeBy, OWNER, POD_UID, SANDBOX } from './labels';
-import { observe, oomMarkDueInMs, type Known } from './observe';
+import { ownerOfContainer, OWNER, POD_UID, SANDBOX } from './labels';
+import { observe, oomMarkDueInMs, type Inspected } from './observe';
 
 const INSPECTIONS_AT_ONCE = 6;
 
@@ -14,10 +14,10 @@ const INSPECTIONS_AT_ONCE = 6;
 export interface Inventory {
   readonly owner: string;
   /** As last seen. Rejects with `not-found` for a container that is gone, or is someone else's. */
-  get(id: string, signal: AbortSignal): Promise<Known>;
+  get(id: string, signal: AbortSignal): Promise<Inspected>;
   /** As it is now. */
-  inspect(id: string, signal: AbortSignal): Promise<Known>;
-  instancesIn(sandboxId: string, signal: AbortSignal): Promise<Known[]>;
+  inspect(id: string, signal: AbortSignal): Promise<Inspected>;
+  instancesIn(sandboxId: string, signal: AbortSignal): Promise<Inspected[]>;
   pods(uid: string | undefined, signal: AbortSignal): Promise<ObservedPod[]>;
   /** The container has changed, or with no ID any may have. Docker's listing can lag behind a call or an event. */
   invalidate(id?: string): void;
@@ -26,7 +26,7 @@ export interface Inventory {
 }
 
 export function createInventory(engine: Engine, owner: string): Inventory {
-  const slots = new Map<string, { known?: Known }>();
+  const slots = new Map<string, { inspected?: Inspected }>();
   const killed = new Set<string>();
 
   async function fetchDetails(id: string, signal: AbortSignal): Promise<ContainerInspectInfo> {
@@ -37,35 +37,35 @@ export function createInventory(engine: Engine, owner: string): Inventory {
     return waitMs > 0 ? sleep(engine.clock, waitMs, signal).then(ask) : details;
   }
 
-  async function inspect(id: string, signal: AbortSignal): Promise<Known> {
+  async function inspect(id: string, signal: AbortSignal): Promise<Inspected> {
     const notFound = (): Error => new PodwrightError('not-found', `No such container: ${JSON.stringify(id)}`);
     // Docker would also take a name or a prefix, and the ID goes into a URL.
     if (!/^[\da-f]{64}$/.test(id)) throw notFound();
     // If the container changes meanwhile, the slot is dropped and this answer is not kept.
-    const slot: { known?: Known } = {};
+    const slot: { inspected?: Inspected } = {};
     slots.set(id, slot);
     try {
       const details = await fetchDetails(id, signal);
-      if (madeBy(details.Name, details.Config.Labels) !== owner) throw notFound();
-      return (slot.known = observe(details));
+      if (ownerOfContainer(details.Name, details.Config.Labels) !== owner) throw notFound();
+      return (slot.inspected = observe(details));
     } catch (error) {
       slots.delete(id);
       throw error;
     }
   }
 
-  async function find(labels: Record<string, string>, signal: AbortSignal): Promise<Known[]> {
+  async function find(labels: Record<string, string>, signal: AbortSignal): Promise<Inspected[]> {
     const label = Object.entries({ ...labels, [OWNER]: owner }).map((pair) => pair.join('='));
     const listed = await engine.call(signal, (docker, abortSignal) =>
       docker.listContainers({ all: true, filters: { label }, abortSignal }),
     );
-    const queue = listed.filter(({ Names, Labels }) => Names?.some((name) => madeBy(name, Labels) === owner)).values();
-    const found: Known[] = [];
+    const queue = listed.filter(({ Names, Labels }) => Names?.some((name) => ownerOfContainer(name, Labels) === owner)).values();
+    const found: Inspected[] = [];
     const work = async (): Promise<void> => {
       for (const { Id, State } of queue) {
-        const kept = slots.get(Id)?.known;
-        const known = kept?.status === State ? kept : await inspect(Id, signal).catch(ignoring('not-found'));
-        if (known) found.push(known);
+        const kept = slots.get(Id)?.inspected;
+        const inspected = kept?.status === State ? kept : await inspect(Id, signal).catch(ignoring('not-found'));
+        if (inspected) found.push(inspected);
       }
     };
     await Promise.all(Array.from({ length: INSPECTIONS_AT_ONCE }, work));
@@ -79,7 +79,7 @@ export function createInventory(engine: Engine, owner: string): Inventory {
       // A pod's own labels are on its sandbox, so a label only narrows the search.
       return (await find({ [SANDBOX]: sandboxId }, signal)).filter(({ instance }) => instance?.sandboxId === sandboxId);
     },
-    get: async (id, signal) => slots.get(id)?.known ?? inspect(id, signal),
+    get: async (id, signal) => slots.get(id)?.inspected ?? inspect(id, signal),
     async pods(uid, signal) {
       const found = await find(uid === undefined ? {} : { [POD_UID]: uid }, signal);
       if (uid === undefined) {
@@ -94,7 +94,7 @@ export function createInventory(engine: Engine, owner: string): Inventory {
   };
 }
 
-function groupByPod(containers: Known[]): ObservedPod[] {
+function groupByPod(containers: Inspected[]): ObservedPod[] {
   const pods = new Map<string, ObservedPod>();
   for (const { pod, sandbox, instance } of containers) {
     if (!pod) continue;

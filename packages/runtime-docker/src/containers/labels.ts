@@ -29,7 +29,7 @@ export const runIdOf = (owner: string): string | undefined =>
   owner.startsWith(RUN_PREFIX) ? owner.slice(RUN_PREFIX.length) : undefined;
 
 /** Labels alone prove nothing: an image committed from a container passes them on to someone else's. */
-export function madeBy(name: string | undefined, labels: Record<string, string> | null): string | undefined {
+export function ownerOfContainer(name: string | undefined, labels: Record<string, string> | null): string | undefined {
   return name?.startsWith(`/${NAME_PREFIX}`) ? labels?.[OWNER] : undefined;
 }
 

@@ -18,7 +18,7 @@ export interface Lifecycle {
 
 export function createLifecycle(engine: Engine, inventory: Inventory): Lifecycle {
   // Many programs take a second SIGTERM as an order to quit at once.
-  const asked = new Set<string>();
+  const signalled = new Set<string>();
 
   async function send(id: string, name: string, signal: AbortSignal): Promise<void> {
     try {
@@ -29,14 +29,14 @@ export function createLifecycle(engine: Engine, inventory: Inventory): Lifecycle
     }
   }
 
-  /** Docker's own `stop` counts in whole seconds, and an earlier version's cannot be called off. */
+  /** Docker's own `stop` counts in whole seconds, and an earlier version's cannot be cancelled. */
   async function stop(id: string, graceMs: number, signal: AbortSignal): Promise<void> {
     const { stopSignal } = await inventory.get(id, signal);
     if (graceMs > 0) {
-      if (!asked.has(id)) {
-        asked.add(id);
+      if (!signalled.has(id)) {
+        signalled.add(id);
         await send(id, stopSignal, signal).catch((error: unknown) => {
-          asked.delete(id);
+          signalled.delete(id);
           throw error;
         });
       }
@@ -78,13 +78,13 @@ export function createLifecycle(engine: Engine, inventory: Inventory): Lifecycle
       await stop(id, graceMs, signal)
         .catch(ignoring('not-found'))
         .finally(() => inventory.invalidate(id));
-      asked.delete(id);
+      signalled.delete(id);
     },
     async remove(id, signal) {
       if (await inventory.get(id, signal).catch(ignoring('not-found'))) {
         await removeContainer(engine, id, signal).finally(() => inventory.invalidate(id));
       }
-      asked.delete(id);
+      signalled.delete(id);
     },
   };
 }

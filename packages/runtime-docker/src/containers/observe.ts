@@ -3,9 +3,9 @@ import type { ContainerInspectInfo } from 'dockerode';
 import { recordOf, type PodRecord } from './labels';
 
 /** The little that is kept of an inspection, which also holds the container's environment. */
-export interface Known {
+export interface Inspected {
   id: string;
-  /** Docker's own word, as a listing gives it too. */
+  /** Docker's name for its state, as a listing gives it too. */
   status: string;
   running: boolean;
   pid: number;
@@ -13,6 +13,8 @@ export interface Known {
   stdinOnce: boolean;
   stopSignal: string;
   logFile?: string;
+  /** The size at which Docker rotates it. */
+  maxLogBytes?: number;
   /** The folder of its writable layer, with a storage driver that tells. */
   layerFolder?: string;
   pod?: PodRecord['pod'];
@@ -25,9 +27,10 @@ type Recorded<Kind> = Extract<PodRecord, { kind: Kind }>;
 const KILLED = 137;
 const OOM_LAG_MS = 100;
 
-export function observe(details: ContainerInspectInfo): Known {
+export function observe(details: ContainerInspectInfo): Inspected {
   const { Id, State, Config } = details;
   const record = recordOf(Config.Labels);
+  const logOptions = details.HostConfig?.LogConfig?.Config as Record<string, string> | undefined;
   return {
     id: Id,
     status: State.Status,
@@ -37,6 +40,7 @@ export function observe(details: ContainerInspectInfo): Known {
     stdinOnce: Config.StdinOnce,
     stopSignal: (Config as { StopSignal?: string }).StopSignal || 'SIGTERM',
     logFile: details.LogPath || undefined,
+    maxLogBytes: Number(logOptions?.['max-size']) || undefined,
     layerFolder: (details.GraphDriver?.Data as { UpperDir?: string } | null)?.UpperDir,
     pod: record?.pod,
     sandbox: record?.kind === 'sandbox' ? toSandbox(details, record) : undefined,

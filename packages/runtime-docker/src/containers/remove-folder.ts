@@ -1,25 +1,26 @@
-import { lstat, readFile, realpath, rm } from 'node:fs/promises';
+import { lstat, realpath, rm } from 'node:fs/promises';
 import { basename, dirname, resolve } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { hasCode, PodwrightError } from '@podwright/contracts';
-import type { Parts } from '../parts';
+import { mountsUnder } from '@podwright/machine';
+import type { Deps } from '../deps';
 import { identifyTool } from './labels';
 
 const BLOCK = 512;
-const LONGEST_NAME = 100;
+const MAX_NAME_BYTES = 100;
 
 /**
  * Has the daemon remove a folder that this user cannot. No image need have an `rm`, and nothing runs: when Docker
  * copies a file over a folder, it first removes the folder, and follows no link in doing so.
  */
 export async function removeFolder(
-  { engine, inventory, lifecycle, pause }: Parts,
+  { engine, inventory, lifecycle, pause }: Deps,
   path: string,
   signal: AbortSignal,
 ): Promise<void> {
   const folder = resolve(path);
   const name = basename(folder);
-  if (dirname(folder) === '/' || Buffer.byteLength(name) > LONGEST_NAME) {
+  if (dirname(folder) === '/' || Buffer.byteLength(name) > MAX_NAME_BYTES) {
     throw new PodwrightError('unsafe-path', `${folder} is not a pod's folder, and is left alone`);
   }
   const stats = await lstat(folder).catch((error: unknown) => {
@@ -43,11 +44,7 @@ export async function removeFolder(
 
 /** The daemon would empty a file system that is mounted in there, even through a bind mount that is not recursive. */
 async function refuseIfMounted(folder: string): Promise<void> {
-  const table = await readFile('/proc/self/mounts', 'utf8').catch(() => '');
-  const unescape = (text: string = ''): string =>
-    text.replace(/\\([0-7]{3})/g, (_, octal: string) => String.fromCharCode(parseInt(octal, 8)));
-  const points = table.split('\n').map((line) => unescape(line.split(' ')[1]));
-  const point = points.find((each) => `${each}/`.startsWith(`${folder}/`));
+  const [point] = await mountsUnder(folder);
   if (point) throw new PodwrightError('unsafe-path', `${point} is mounted, and may hold someone's data. Unmount it.`);
 }
 

@@ -1,5 +1,5 @@
 import type { SandboxConfig } from '@podwright/contracts';
-import type { Parts } from '../parts';
+import type { Deps } from '../deps';
 import { checkSandbox } from './features';
 import { identify } from './labels';
 import { writeResolvConf } from './resolv-conf';
@@ -8,14 +8,14 @@ import { sandboxSpec } from './specs';
 // As on the kubelet: losing the pause container costs the whole pod, and frees next to nothing.
 const PAUSE_OOM_SCORE = -998;
 
-export async function createSandbox(parts: Parts, config: SandboxConfig, signal: AbortSignal): Promise<string> {
-  const { reach, inventory, lifecycle, pause } = parts;
+export async function createSandbox(deps: Deps, config: SandboxConfig, signal: AbortSignal): Promise<string> {
+  const { locality, inventory, lifecycle, pause } = deps;
   const { pod, attempt, annotations, probePorts } = config;
-  await checkSandbox(parts, config, signal);
-  const relays = config.namespaces.network === 'pod' && probePorts.length > 0 && (await reach.needsRelays(signal));
+  await checkSandbox(deps, config, signal);
+  const relays = config.namespaces.network === 'pod' && probePorts.length > 0 && (await locality.needsRelays(signal));
   const relayedPorts = relays ? [...new Set(probePorts)] : [];
   const identity = identify(inventory.owner, { kind: 'sandbox', pod, attempt, annotations, relayedPorts });
-  const oomScore = await reach.allowedOomScore(PAUSE_OOM_SCORE);
+  const oomScore = await locality.allowedOomScore(PAUSE_OOM_SCORE);
   const spec = { ...sandboxSpec(config, { image: pause.name, relayedPorts, oomScore }), Labels: config.labels };
 
   await writeResolvConf(config);
@@ -30,13 +30,13 @@ export async function createSandbox(parts: Parts, config: SandboxConfig, signal:
   }
 }
 
-export async function stopSandbox({ inventory, lifecycle }: Parts, id: string, signal: AbortSignal): Promise<void> {
+export async function stopSandbox({ inventory, lifecycle }: Deps, id: string, signal: AbortSignal): Promise<void> {
   const running = (await inventory.instancesIn(id, signal)).filter((member) => member.running);
   for (const member of running) await lifecycle.stop(member.id, { graceMs: 0, signal });
   await lifecycle.stop(id, { graceMs: 0, signal });
 }
 
-export async function removeSandbox({ inventory, lifecycle }: Parts, id: string, signal: AbortSignal): Promise<void> {
+export async function removeSandbox({ inventory, lifecycle }: Deps, id: string, signal: AbortSignal): Promise<void> {
   for (const member of await inventory.instancesIn(id, signal)) await lifecycle.remove(member.id, signal);
   await lifecycle.remove(id, signal);
 }

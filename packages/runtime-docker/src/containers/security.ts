@@ -14,7 +14,7 @@ export function seLinuxOptions({ seLinuxOptions = {} }: Security): string[] {
   );
 }
 
-export async function confinement(security: Security): Promise<HostConfig> {
+export async function securityOptions(security: Security): Promise<HostConfig> {
   const { privileged = false, capabilities, appArmorProfile } = security;
   return {
     Privileged: privileged,

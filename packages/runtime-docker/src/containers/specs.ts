@@ -3,7 +3,7 @@ import type { ContainerConfig, Mount, ResourceLimits, SandboxConfig } from '@pod
 import type { ContainerCreateOptions, HostConfig, MountSettings, PortBinding } from 'dockerode';
 import type { DockerOptions } from '../options';
 import { resolvConfOf } from './resolv-conf';
-import { confinement, seLinuxOptions, userOf } from './security';
+import { securityOptions, seLinuxOptions, userOf } from './security';
 
 // Whatever the image or the daemon's configuration says, probes and restarts are the agent's, and PID 1 is the command.
 const UNMANAGED = { Healthcheck: { Test: ['NONE'] } };
@@ -86,7 +86,7 @@ export async function containerSpec(
     Labels: Object.fromEntries(Object.entries(annotations).map(([key, value]) => [`annotation.${key}`, value])),
     HostConfig: {
       ...UNMANAGED_HOST,
-      ...(await confinement(security)),
+      ...(await securityOptions(security)),
       ...bindMounts(withResolvConf(config)),
       ...devicesOf(config),
       ...limitsOf(resources),

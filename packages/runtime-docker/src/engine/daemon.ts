@@ -38,11 +38,9 @@ function hasRecursiveReadOnly({ apiVersion }: Handshake, { KernelVersion = '' }:
 
 export function createDaemon(engine: Engine): Daemon {
   const answers = new WeakMap<Handshake, DaemonInfo>();
-  const connection = (signal: AbortSignal): Promise<Handshake> =>
-    engine.call(signal, async (_docker, _signal, handshake) => handshake);
 
   const info: Daemon['info'] = async (signal, options) => {
-    const handshake = await connection(signal);
+    const handshake = await engine.handshake(signal);
     if (options?.fresh || !answers.has(handshake)) {
       answers.set(handshake, await requestJson<DaemonInfo>(engine, { method: 'GET', path: '/info' }, signal));
     }
@@ -53,7 +51,7 @@ export function createDaemon(engine: Engine): Daemon {
     info,
     async checkHealth(signal) {
       await buffer(await engine.open({ method: 'GET', path: '/_ping' }, signal));
-      const handshake = await connection(signal);
+      const handshake = await engine.handshake(signal);
       // A proxy in front of the socket may hide `/info`, and the daemon is healthy all the same.
       const details = await info(signal).catch(ignoring('not-found', 'permission-denied'));
       const handlers =
@@ -69,6 +67,6 @@ export function createDaemon(engine: Engine): Daemon {
       const { CgroupDriver } = await info(signal);
       return CgroupDriver === 'cgroupfs' || CgroupDriver === 'systemd' ? CgroupDriver : undefined;
     },
-    hasRecursiveReadOnly: async (signal) => hasRecursiveReadOnly(await connection(signal), await info(signal)),
+    hasRecursiveReadOnly: async (signal) => hasRecursiveReadOnly(await engine.handshake(signal), await info(signal)),
   };
 }

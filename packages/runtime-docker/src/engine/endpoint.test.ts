@@ -7,7 +7,7 @@ import { tempFolder } from '../daemon.test-kit';
 import { chooseSocket, findEndpoint, parseEndpoint } from './endpoint';
 import { toCodedError } from './errors';
 import { negotiate } from './handshake';
-import { isOutOfReach } from './reach';
+import { isOutOfReach } from './locality';
 
 function home(files) {
   const HOME = tempFolder();
@@ -65,7 +65,7 @@ describe('finding the daemon', () => {
 
   it.each([
     [{ 'config.json': { currentContext: 'gone' } }, /no Docker context "gone"/],
-    [{ 'config.json': '{"auths": hunter2' }, /config\.json is not valid JSON\. Mend it or remove it\.$/],
+    [{ 'config.json': '{"auths": hunter2' }, /config\.json is not valid JSON\. Fix it or remove it\.$/],
     [{ 'config.json': { currentContext: 'a' }, ...context('a', 'ssh://me@box') }, /cannot use .*ssh:/],
   ])('says what is wrong with %j', async (files, message) => {
     await expect(findEndpoint(undefined, home(files))).rejects.toThrow(message);

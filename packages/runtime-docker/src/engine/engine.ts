@@ -3,7 +3,7 @@ import { hasCode, onAbort, PodwrightError, withDeadline, type Clock } from '@pod
 import type Docker from 'dockerode';
 import type { DockerOptions } from '../options';
 import { toCodedError } from './errors';
-import { shakeHands, type Handshake } from './handshake';
+import { handshake, type Handshake } from './handshake';
 
 export interface Request {
   method: 'GET' | 'POST' | 'PUT' | 'DELETE';
@@ -28,6 +28,8 @@ export interface Engine {
     signal: AbortSignal,
     work: (docker: Docker, abortSignal: AbortSignal, daemon: Handshake) => Promise<T>,
   ): Promise<T>;
+  /** That of the current connection. */
+  handshake(signal: AbortSignal): Promise<Handshake>;
   /** The body of the answer, as it comes. Reading it rejects with a coded error, or the signal's reason. */
   open(request: Request, signal: AbortSignal): Promise<AsyncIterable<Buffer>>;
   /** The connection itself, for a process's input and output. It is destroyed when the signal aborts. */
@@ -85,6 +87,7 @@ export function createEngine(options: DockerOptions, clock: Clock): Engine {
   return {
     clock,
     call,
+    handshake: (signal) => call(signal, async (_docker, _signal, daemon) => daemon),
     open: async (request, signal) => (await dial(request, false, signal)).output,
     hijack: (request, signal) => dial(request, true, signal),
     close() {
@@ -97,7 +100,7 @@ export function createEngine(options: DockerOptions, clock: Clock): Engine {
 }
 
 async function connect(options: DockerOptions, signal: AbortSignal): Promise<Connection> {
-  const [daemon, { default: Dockerode }] = await Promise.all([shakeHands(options, signal), import('dockerode')]);
+  const [daemon, { default: Dockerode }] = await Promise.all([handshake(options, signal), import('dockerode')]);
   // dockerode would read this variable by rules of its own, and throw where the `docker` command does not.
   const host = process.env.DOCKER_HOST;
   delete process.env.DOCKER_HOST;

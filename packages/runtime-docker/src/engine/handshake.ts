@@ -29,7 +29,7 @@ export interface Handshake {
 }
 
 /** Rejects, saying why and what to do, unless a Docker that Podwright can use answers. */
-export async function shakeHands(
+export async function handshake(
   { endpoint, env = process.env }: DockerOptions,
   signal: AbortSignal,
 ): Promise<Handshake> {

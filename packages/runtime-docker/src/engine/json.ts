@@ -2,7 +2,7 @@ import { json } from 'node:stream/consumers';
 import { PodwrightError } from '@podwright/contracts';
 import type { Engine, Request } from './engine';
 
-const LONGEST_LINE = 16 * 2 ** 20;
+const MAX_LINE_LENGTH = 16 * 2 ** 20;
 
 export async function requestJson<T>(engine: Engine, request: Request, signal: AbortSignal): Promise<T> {
   return (await json(await engine.open(request, signal))) as T;
@@ -16,7 +16,7 @@ export async function* jsonLines<T>(chunks: AsyncIterable<Buffer> | Iterable<Buf
     const lines = decoder.decode(chunk, { stream: true }).split('\n');
     lines[0] = pending + lines[0];
     pending = lines.pop()!;
-    if (pending.length > LONGEST_LINE) throw new PodwrightError('limit-exceeded', 'Docker sent a line of over 16 MiB');
+    if (pending.length > MAX_LINE_LENGTH) throw new PodwrightError('limit-exceeded', 'Docker sent a line of over 16 MiB');
     for (const line of lines) if (line.trim()) yield parse<T>(line);
   }
   if (pending.trim()) yield parse<T>(pending);

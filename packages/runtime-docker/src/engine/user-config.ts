@@ -33,6 +33,6 @@ export async function readJson<T>(file: string): Promise<T | undefined> {
     return text ? (Object(JSON.parse(text)) as T) : undefined;
   } catch {
     // The parser's own message quotes the text, which may be a password.
-    throw new PodwrightError('invalid-config', `${file} is not valid JSON. Mend it or remove it.`);
+    throw new PodwrightError('invalid-config', `${file} is not valid JSON. Fix it or remove it.`);
   }
 }

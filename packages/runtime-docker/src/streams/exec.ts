@@ -1,22 +1,22 @@
 import { withDeadline, type ExecResult } from '@podwright/contracts';
-import type { Parts } from '../parts';
+import type { Deps } from '../deps';
 import { cannotRun, createProcess } from './process';
 
-const KEPT_BYTES = 16 * 1024;
+const MAX_OUTPUT_BYTES = 16 * 1024;
 
-/** For probes and hooks. A command that times out or is called off is killed. */
+/** For probes and hooks. A command that times out or is cancelled is killed. */
 export async function execAndWait(
-  parts: Parts,
+  deps: Deps,
   id: string,
   command: string[],
   { timeoutMs, signal }: { timeoutMs?: number; signal: AbortSignal },
 ): Promise<ExecResult> {
   async function run(within: AbortSignal): Promise<ExecResult> {
-    const process = await createProcess(parts, { id, command }, within);
+    const process = await createProcess(deps, { id, command }, within);
     try {
       const kept = { stdout: Buffer.alloc(0), stderr: Buffer.alloc(0) };
       for await (const { stream, data } of (await process.start()).output) {
-        const room = KEPT_BYTES - kept[stream].length;
+        const room = MAX_OUTPUT_BYTES - kept[stream].length;
         if (room > 0) kept[stream] = Buffer.concat([kept[stream], data.subarray(0, room)]);
       }
       const output = kept.stdout.toString() + kept.stderr.toString();
@@ -29,6 +29,6 @@ export async function execAndWait(
     }
   }
   return timeoutMs
-    ? withDeadline({ clock: parts.engine.clock, ms: timeoutMs, signal, what: 'The command' }, run)
+    ? withDeadline({ clock: deps.engine.clock, ms: timeoutMs, signal, what: 'The command' }, run)
     : run(signal);
 }

@@ -8,7 +8,7 @@ export interface Frame {
 export type Chunks = AsyncIterable<Buffer> | Iterable<Buffer>;
 
 const HEADER_BYTES = 8;
-const LARGEST_FRAME = 4 * 2 ** 20;
+const MAX_FRAME_BYTES = 4 * 2 ** 20;
 const [STDERR, DAEMON_ERROR] = [2, 3];
 
 /** A process's output. With a terminal there is one stream, and Docker does not frame it. */
@@ -24,7 +24,7 @@ export async function* demultiplex(chunks: Chunks): AsyncGenerator<Frame, void> 
     pending = pending.length > 0 ? Buffer.concat([pending, chunk]) : chunk;
     while (pending.length >= HEADER_BYTES) {
       const [kind, size] = [pending.readUInt32LE(0), pending.readUInt32BE(4)];
-      if (kind > DAEMON_ERROR || size > LARGEST_FRAME)
+      if (kind > DAEMON_ERROR || size > MAX_FRAME_BYTES)
         throw new PodwrightError('corrupt-data', "Docker's output is not in frames");
       if (pending.length < HEADER_BYTES + size) break;
       const data = pending.subarray(HEADER_BYTES, HEADER_BYTES + size);

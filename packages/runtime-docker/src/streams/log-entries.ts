@@ -5,7 +5,7 @@ const STAMP = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{9}Z /;
 const STAMP_BYTES = 31;
 // Docker cuts a longer line into entries of this size, each with the line's timestamp.
 const PIECE_BYTES = 16 * 1024;
-const LONGEST_ENTRY = 2 ** 20;
+const MAX_ENTRY_BYTES = 2 ** 20;
 
 /** The entries of a log that was asked for with timestamps. */
 export async function* logEntries(chunks: Chunks, tty: boolean): AsyncGenerator<LogEntry> {
@@ -25,7 +25,7 @@ async function* splitTerminalLog(chunks: Chunks): AsyncGenerator<Frame> {
       yield { stream: 'stdout', data: pending.subarray(0, end) };
       pending = pending.subarray(end);
     }
-    if (pending.length > LONGEST_ENTRY) throw new PodwrightError('corrupt-data', 'Docker sent a log entry with no end');
+    if (pending.length > MAX_ENTRY_BYTES) throw new PodwrightError('corrupt-data', 'Docker sent a log entry with no end');
   }
   if (pending.length > 0) yield { stream: 'stdout', data: pending };
 }

@@ -1,18 +1,19 @@
 import type { LogEntry, LogOptions } from '@podwright/contracts';
-import type { Parts } from '../parts';
+import type { Deps } from '../deps';
+import { followLog, type Entries } from './follow';
 import { logEntries } from './log-entries';
 
-type Entries = AsyncIterable<LogEntry> | Iterable<LogEntry>;
-
 const LINE_FEED = 0x0a;
+/** Engine 20.10's. Later ones follow a log across rotations without fault. */
+const FAULTY_API = 'v1.41';
 
 export async function* readLogs(
-  { engine, inventory }: Parts,
+  { engine, inventory }: Deps,
   id: string,
   options: LogOptions,
 ): AsyncGenerator<LogEntry, void> {
   const { follow = false, tail, since, signal } = options;
-  const { tty } = await inventory.get(id, signal);
+  const { tty, maxLogBytes } = await inventory.get(id, signal);
   async function* read(more: object): AsyncGenerator<LogEntry, void> {
     const query = { stdout: true, stderr: true, timestamps: true, ...more };
     yield* logEntries(await engine.open({ method: 'GET', path: `/containers/${id}/logs`, query }, signal), tty);
@@ -20,34 +21,23 @@ export async function* readLogs(
   const entries = tail ? await entriesInLastLines(tail, (count) => read({ tail: count })) : tail;
   const range = { tail: entries ?? 'all', since: secondsOf(since ?? 0) };
   if (!follow) return yield* read(range);
-  const fromNow = { since: secondsOf(Math.max(since ?? 0, engine.clock.now())) };
-  yield* followToTheEnd(read({ ...range, follow }), (timestamp) =>
-    read(timestamp ? { since: secondsOfStamp(timestamp) } : tail === 0 ? fromNow : range),
-  );
+  const { clock } = engine;
+  const { apiVersion } = await engine.handshake(signal);
+  // "No lines" would mean another place each time that it is asked for.
+  const fromNow = { since: secondsOf(Math.max(since ?? 0, clock.now())) };
+  yield* followLog({
+    clock,
+    rotatesAtBytes: apiVersion === FAULTY_API ? maxLogBytes : undefined,
+    read({ follow, since: stamp, tail: last }) {
+      if (stamp) return read({ follow, since: secondsOfStamp(stamp) });
+      if (last) return read({ follow, tail: last });
+      return read({ follow, ...(tail === 0 && !follow ? fromNow : range) });
+    },
+  });
 }
 
 const secondsOf = (epochMs: number): string => (Math.max(0, epochMs) / 1000).toFixed(3);
 const secondsOfStamp = (stamp: string): string => `${Math.floor(Date.parse(stamp) / 1000)}${stamp.slice(-11, -1)}`;
-
-/** Docker may end a followed log at the exit without its last entries, so what came after is read once more. */
-export async function* followToTheEnd(
-  followed: Entries,
-  readSince: (timestamp: string | undefined) => Entries,
-): AsyncGenerator<LogEntry, void> {
-  // The pieces of a long line share a timestamp, so they are counted.
-  const given = { stdout: { timestamp: '', count: 0 }, stderr: { timestamp: '', count: 0 } };
-  let last: string | undefined;
-  for await (const entry of followed) {
-    const { stream, timestamp } = entry;
-    given[stream] = { timestamp, count: given[stream].timestamp === timestamp ? given[stream].count + 1 : 1 };
-    last = timestamp;
-    yield entry;
-  }
-  for await (const entry of readSince(last)) {
-    const seen = given[entry.stream];
-    if (entry.timestamp > seen.timestamp || (entry.timestamp === seen.timestamp && seen.count-- <= 0)) yield entry;
-  }
-}
 
 /** Docker's `tail` counts entries, and a long line is several. Nothing means that the log has no more lines than that. */
 export async function entriesInLastLines(

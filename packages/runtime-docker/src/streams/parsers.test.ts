@@ -4,7 +4,7 @@ import { collect } from '../daemon.test-kit';
 import { jsonLines } from '../engine/json';
 import { demultiplex } from './frames';
 import { logEntries } from './log-entries';
-import { entriesInLastLines, followToTheEnd } from './logs';
+import { entriesInLastLines } from './logs';
 
 const STAMP = '2030-01-01T00:00:00.000000001Z';
 const check = (...args) => fc.assert(fc.asyncProperty(...args), { seed: 1 });
@@ -77,16 +77,4 @@ it('a tail holds whole lines, of however many entries', () =>
       .map((text) => ({ data: Buffer.from(text) }));
     const count = await entriesInLastLines(lines, (last) => entries.slice(-last));
     expect(count ?? entries.length).toBe(lengths.slice(-lines).reduce((sum, length) => sum + length, 0));
-  }));
-
-it('a followed log is whole and has nothing twice, wherever Docker cuts it off', () =>
-  check(fc.array(fc.tuple(fc.constantFrom('stdout', 'stderr'), fc.boolean())), fc.nat(12), async (drawn, cut) => {
-    let time = 10;
-    const log = drawn.map(([stream, isLater], index) => ({
-      stream,
-      timestamp: String(isLater ? ++time : time),
-      index,
-    }));
-    const readSince = (since = '') => log.filter(({ timestamp }) => timestamp >= since);
-    expect(await collect(followToTheEnd(log.slice(0, cut), readSince))).toEqual(log);
   }));

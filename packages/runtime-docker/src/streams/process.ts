@@ -4,7 +4,7 @@ import { buffer } from 'node:stream/consumers';
 import { PodwrightError, sleep, withDeadline } from '@podwright/contracts';
 import type { ExecInspectInfo } from 'dockerode';
 import { requestJson } from '../engine/json';
-import type { Parts } from '../parts';
+import type { Deps } from '../deps';
 import { outputOf, type Frame } from './frames';
 
 /** A command in a container. It runs from `start` until its output ends, or until the signal aborts. */
@@ -29,11 +29,11 @@ done 2>/dev/null`;
 const DETACH_KEYS = 'ctrl-^,ctrl-_,ctrl-^,ctrl-_,ctrl-@';
 
 export async function createProcess(
-  parts: Parts,
+  deps: Deps,
   { id, command, stdin = false, tty = false }: { id: string; command: string[]; stdin?: boolean; tty?: boolean },
   signal: AbortSignal,
 ): Promise<Process> {
-  const { engine, inventory, reach } = parts;
+  const { engine, inventory, locality } = deps;
   await inventory.get(id, signal);
   const mark = `PODWRIGHT_EXEC=${randomUUID()}`;
   const attached = { AttachStdin: stdin, AttachStdout: true, AttachStderr: true };
@@ -59,8 +59,8 @@ export async function createProcess(
 
   async function kill(within: AbortSignal): Promise<void> {
     const { Pid, Running } = await inspectUntil((state) => state.Pid > 0 || state.ExitCode !== null, within);
-    if (!Running || ((await reach.seesProcess(Pid, id)) && killGroup(Pid))) return;
-    const killer = await createProcess(parts, { id, command: ['sh', '-c', KILL_MARKED, mark] }, within);
+    if (!Running || ((await locality.isLocalProcess(Pid, id)) && killGroup(Pid))) return;
+    const killer = await createProcess(deps, { id, command: ['sh', '-c', KILL_MARKED, mark] }, within);
     await buffer((await killer.start()).input);
   }
 

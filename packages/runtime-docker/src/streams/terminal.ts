@@ -2,27 +2,27 @@ import type { Duplex, Writable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import { hasCode, onAbort, type Terminal } from '@podwright/contracts';
 import type { Engine } from '../engine/engine';
-import type { Parts } from '../parts';
+import type { Deps } from '../deps';
 import { outputOf, type Frame } from './frames';
 import { cannotRun, createProcess } from './process';
 
 /** For `kubectl exec` and `cp`. */
 export async function execInTerminal(
-  parts: Parts,
+  deps: Deps,
   id: string,
   command: string[],
   terminal: Terminal,
   signal: AbortSignal,
 ): Promise<number> {
   const process = await createProcess(
-    parts,
+    deps,
     { id, command, stdin: Boolean(terminal.stdin), tty: terminal.tty },
     signal,
   );
   try {
     const session = await process.start();
-    if (terminal.tty) void followResizes(parts.engine, process.path, terminal, signal);
-    await converse({ ...session, endsInput: true }, terminal, signal);
+    if (terminal.tty) void followResizes(deps.engine, process.path, terminal, signal);
+    await pipeSession({ ...session, endsInput: true }, terminal, signal);
     const code = await process.exitCode();
     if (code === undefined) throw cannotRun(command, '');
     return code;
@@ -34,7 +34,7 @@ export async function execInTerminal(
 }
 
 export async function attachTerminal(
-  { engine, inventory }: Parts,
+  { engine, inventory }: Deps,
   id: string,
   terminal: Terminal,
   signal: AbortSignal,
@@ -48,10 +48,10 @@ export async function attachTerminal(
   if (!state?.running) return void socket.destroy();
   if (tty) void followResizes(engine, path, terminal, signal);
   // Unless the container's input is to close too, Docker takes the end of input for a detach, and cuts the output.
-  await converse({ input: socket, output: outputOf(output, tty), endsInput: stdinOnce }, terminal, signal);
+  await pipeSession({ input: socket, output: outputOf(output, tty), endsInput: stdinOnce }, terminal, signal);
 }
 
-async function converse(
+async function pipeSession(
   { input, output, endsInput }: { input: Duplex; output: AsyncIterable<Frame>; endsInput: boolean },
   terminal: Terminal,
   signal: AbortSignal,

@@ -1,38 +1,38 @@
 import { watch, type FSWatcher } from 'node:fs';
 import { dirname } from 'node:path';
 import { hasCode, onAbort, withDeadline } from '@podwright/contracts';
-import type { Context } from '../context';
+import type { Deps } from '../deps';
 
-/** The backstop for a write or an exit that nothing told of. */
+/** Polls for a write or an exit that raised no event. */
 const CHECK_PERIOD_MS = 1000;
 const STATUS_TIMEOUT_MS = 10_000;
 
 /** Tells a follower when to read on. */
-export interface Activity {
+export interface LogWatcher {
   /** Resolves once there may be more to read, to whether the container has ended. */
   next(): Promise<boolean>;
   close(): void;
 }
 
-export function watchActivity(
-  { inventory, clock }: Context,
+export function watchLog(
+  { inventory, clock }: Deps,
   { id, path, signal }: { id: string; path: string; signal: AbortSignal },
-): Activity {
-  let stirred = false;
+): LogWatcher {
+  let notified = false;
   let wake = (): void => {};
-  const stir = (): void => {
-    stirred = true;
+  const notify = (): void => {
+    notified = true;
     wake();
   };
-  const cancels = [inventory.onExit(id, stir), onAbort(signal, stir)];
+  const cancels = [inventory.onExit(id, notify), onAbort(signal, notify)];
   let watcher: FSWatcher | undefined;
   try {
     // The folder, so as to see the next file too.
-    watcher = watch(dirname(path), stir).on('error', stir);
+    watcher = watch(dirname(path), notify).on('error', notify);
   } catch {
-    // The machine may be out of inotify watches, and then the backstop has to do.
+    // The machine may be out of inotify watches, which leaves polling.
   }
-  const hasExited = (): boolean => inventory.recall(id)?.state === 'CONTAINER_EXITED';
+  const hasExited = (): boolean => inventory.cached(id)?.state === 'CONTAINER_EXITED';
   const askRuntime = (): Promise<boolean> =>
     withDeadline({ clock, ms: STATUS_TIMEOUT_MS, signal, what: 'The runtime' }, (inner) => inventory.inspect(id, inner))
       // A daemon that is down ends no log: its containers run on.
@@ -40,7 +40,7 @@ export function watchActivity(
 
   return {
     async next() {
-      if (!stirred && !hasExited()) {
+      if (!notified && !hasExited()) {
         await new Promise<void>((resolve) => {
           const cancel = clock.after(CHECK_PERIOD_MS, resolve);
           wake = () => {
@@ -49,10 +49,10 @@ export function watchActivity(
           };
         });
       }
-      const wasStirred = stirred;
-      stirred = false;
+      const wasNotified = notified;
+      notified = false;
       signal.throwIfAborted();
-      return hasExited() || ((!wasStirred || !inventory.recall(id)) && askRuntime());
+      return hasExited() || ((!wasNotified || !inventory.cached(id)) && askRuntime());
     },
     close() {
       watcher?.close();

@@ -1,14 +1,14 @@
 import { readFileSync } from 'node:fs';
 import { criRuntime } from '@podwright/runtime-cri';
+import { dockerRuntime } from '@podwright/runtime-docker';
 import { processRuntime } from '@podwright/runtime-process';
 import { expect, it } from 'vitest';
-import { dockerRuntime } from './index';
 
 // What every runtime has, or a capability stands for, and the table therefore leaves out.
 const REQUIRED = /^(capabilities|info|list|\w+Sandbox|\w+Container|updateResources)$/;
 
 it("holds the manual's table of capabilities to the three runtimes", () => {
-  const page = readFileSync(new URL('../../../docs/runtimes.md', import.meta.url), 'utf8');
+  const page = readFileSync(new URL('../docs/runtimes.md', import.meta.url), 'utf8');
   const [header, , ...rows] = /^\| Capability.*?\n\n/ms
     .exec(page)[0]
     .trim()

@@ -4,12 +4,12 @@ import { PodwrightError } from '@podwright/contracts';
 import type { DockerOptions } from '../options';
 import type { Daemon, DaemonInfo } from './daemon';
 
-/** How near this process is to the containers. Docker may be in a virtual machine, or in a user's own namespaces. */
-export interface Reach {
+/** What this process shares with the containers. Docker may be in a virtual machine, or in a user's own namespaces. */
+export interface Locality {
   /** Whether the addresses of containers cannot be dialled from here. */
   needsRelays(signal: AbortSignal): Promise<boolean>;
   /** Whether a process ID from the daemon means the same here, which it proves by lying in the container's cgroup. */
-  seesProcess(pid: number, containerId: string): Promise<boolean>;
+  isLocalProcess(pid: number, containerId: string): Promise<boolean>;
   /** The nearest OOM score adjustment that a container may be given. */
   allowedOomScore(wanted: number): Promise<number>;
 }
@@ -18,12 +18,12 @@ const CAP_SYS_RESOURCE = 24n;
 
 const readProc = (path: string): Promise<string> => readFile(`/proc/${path}`, 'utf8').catch(() => '');
 
-export function createReach(daemon: Daemon, { relayPorts, env = process.env }: DockerOptions): Reach {
+export function createLocality(daemon: Daemon, { relayPorts, env = process.env }: DockerOptions): Locality {
   const forced = relayPorts ?? readSwitch(env.PODWRIGHT_DOCKER_RELAY);
   let oomFloor: Promise<number> | undefined;
   return {
     needsRelays: async (signal) => forced ?? isOutOfReach(await daemon.info(signal), release()),
-    seesProcess: async (pid, containerId) =>
+    isLocalProcess: async (pid, containerId) =>
       !forced && pid > 1 && (await readProc(`${pid}/cgroup`)).includes(containerId),
     allowedOomScore: async (wanted) => Math.max(wanted, await (oomFloor ??= readOomFloor())),
   };

@@ -3,14 +3,14 @@ import type { Lifecycle } from './containers/lifecycle';
 import type { PauseImage } from './containers/pause';
 import type { Daemon } from './engine/daemon';
 import type { Engine } from './engine/engine';
-import type { Reach } from './engine/reach';
+import type { Locality } from './engine/locality';
 import type { DockerOptions } from './options';
 
-/** What the runtime's calls are built from. */
-export interface Parts {
+/** What the runtime's calls share. */
+export interface Deps {
   engine: Engine;
   daemon: Daemon;
-  reach: Reach;
+  locality: Locality;
   inventory: Inventory;
   lifecycle: Lifecycle;
   pause: PauseImage;

@@ -3,7 +3,7 @@ import type { CriClient } from './client';
 import type { Inventory } from './inventory';
 
 /** What the parts of one CRI runtime share. */
-export interface Context {
+export interface Deps {
   client: CriClient;
   inventory: Inventory;
   clock: Clock;

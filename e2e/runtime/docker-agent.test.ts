@@ -18,7 +18,7 @@ import {
   useAgent,
   WEB,
 } from '../kit';
-import { docker } from './docker.test-kit';
+import { docker } from './runtime.test-kit';
 
 const dockerd = daemon('dockerd');
 const every = { periodSeconds: 1, timeoutSeconds: 5 };

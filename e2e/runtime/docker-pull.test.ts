@@ -3,7 +3,7 @@ import { randomBytes } from 'node:crypto';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { beforeAll, expect, it } from 'vitest';
 import { eventually, LAB } from '../kit';
-import { connect, docker } from './docker.test-kit';
+import { connect, docker } from './runtime.test-kit';
 
 const REGISTRY = '127.0.0.1:5431';
 const NAME = `${REGISTRY}/private`;

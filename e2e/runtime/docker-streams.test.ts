@@ -6,8 +6,8 @@ import { text } from 'node:stream/consumers';
 import { createServer } from 'node:tls';
 import { dockerRuntime } from '@podwright/runtime-docker';
 import { describe, expect, it } from 'vitest';
-import { eventually, IDLE, LAB, pki } from '../kit';
-import { connect } from './docker.test-kit';
+import { eventually, IDLE, LAB, pki, sleep } from '../kit';
+import { connect } from './runtime.test-kit';
 
 function recorder() {
   const stream = Object.assign(new PassThrough(), { text: '' });
@@ -28,7 +28,7 @@ describe.concurrent.for([false, true])('with relayPorts %s, the Docker runtime',
     await expect(runtime.streams.dial(pod.sandboxId, 81, signal).then(text)).rejects.toThrow(/port 81.*refused/i);
   });
 
-  it('loses nothing that a server says before it is spoken to', async (test) => {
+  it('loses nothing that a server sends first', async (test) => {
     const { runtime, signal, startPod } = connect(test, { relayPorts });
     const pod = await startPod(`nc -ll -p 2525 -e echo greeting & ${IDLE}`);
     await eventually('it listens', async () => (await pod.sh('netstat -ltn')).includes('2525'));
@@ -36,7 +36,7 @@ describe.concurrent.for([false, true])('with relayPorts %s, the Docker runtime',
     expect(await Promise.all(greetings)).toEqual(Array(4).fill('greeting\n'));
   });
 
-  it('kills an exec that is called off, with its children and nothing else', async (test) => {
+  it('kills an exec that is cancelled, with its children and nothing else', async (test) => {
     const pod = await connect(test, { relayPorts }).startPod();
     const called = new AbortController();
     const exec = pod.sh('trap "" TERM; sleep 771 & sleep 772', { signal: called.signal }).catch(() => 'rejected');
@@ -69,6 +69,19 @@ describe.concurrent('the Docker runtime', () => {
     expect(await pod.log({ follow: true })).toBe(lines.join(end));
     expect(await pod.log({ tail: 2 })).toBe(lines.slice(1).join(end));
     expect(await pod.log({ tail: 0 })).toBe('');
+  });
+
+  it.for([0, 3])('follows a log across rotations with each line once, after a pause of %i s', async (pause, test) => {
+    const { runtime, signal, startPod } = connect(test, { logRotation: { maxBytes: 500_000, maxFiles: 20 } });
+    const burst = `seq $((i * 2000 + 1)) $((i * 2000 + 2000)) | sed 's/$/ ${'x'.repeat(200)}/'`;
+    const bursts = `for i in 0 1 2 3 4 5; do ${burst}; sleep 0.2; done`;
+    const pod = await startPod(`echo 0; until [ -e /tmp/go ]; do sleep 0.1; done; ${bursts}`);
+    const numbers = [];
+    for await (const { data } of runtime.logs(pod.id, { follow: true, signal })) {
+      if (numbers.push(parseInt(data)) === 1) await pod.sh('touch /tmp/go').then(() => sleep(pause));
+    }
+    const wrong = numbers.findIndex((number, index) => number !== index);
+    expect([numbers[wrong - 1], numbers[wrong], numbers.length]).toEqual([undefined, undefined, 12_001]);
   });
 
   it('gives an exec a terminal of the size asked for', async (test) => {

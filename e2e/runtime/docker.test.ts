@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { existsSync, mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { eventually, IDLE, IMAGE, LAB, NODE_IP, WEB } from '../kit';
-import { connect, docker } from './docker.test-kit';
+import { connect, docker } from './runtime.test-kit';
 
 const get = (host, port) => eventually('an answer', async () => (await fetch(`http://${host}:${port}`)).text());
 

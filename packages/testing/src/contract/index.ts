@@ -1,6 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import { systemClock, withDeadline } from '@podwright/contracts';
 import { containerChecks } from './container-checks';
+import { featureChecks } from './feature-checks';
 import type { RuntimeFixture } from './fixture';
 import { insideChecks } from './inside-checks';
 import { outputChecks } from './output-checks';
@@ -31,7 +32,7 @@ async function runCheck(check: Check, fixture: RuntimeFixture): Promise<void> {
 
 /** What this runtime owes, given the capabilities and optional methods that it has. For any test framework, or none. */
 export function runtimeContract(fixture: RuntimeFixture): ContractCheck[] {
-  return [...sandboxChecks, ...containerChecks, ...outputChecks, ...streamChecks, ...insideChecks]
+  return [...sandboxChecks, ...containerChecks, ...outputChecks, ...streamChecks, ...insideChecks, ...featureChecks]
     .filter((check) => !check.applies || check.applies(fixture))
     .map((check) => ({ name: check.name, run: () => runCheck(check, fixture) }));
 }

@@ -6,12 +6,12 @@ import type { Capabilities, ContainerConfig } from '@podwright/contracts';
 import type { RuntimeFixture } from './fixture';
 import { hasShell, textOf, type Check, type CheckContext } from './check-context';
 
-const needs =
+export const needs =
   (capability?: keyof Capabilities) =>
   (fixture: RuntimeFixture): unknown =>
     hasShell(fixture) && 'logs' in fixture.runtime && (!capability || fixture.runtime.capabilities[capability]);
 
-async function outputOf(context: CheckContext, script: string, fields?: Partial<ContainerConfig>): Promise<string> {
+export async function outputOf(context: CheckContext, script: string, fields?: Partial<ContainerConfig>): Promise<string> {
   const id = await context.start(['sh', '-c', script], fields);
   await context.exited(id);
   return textOf(await context.logs(id), 'stdout');

@@ -1,18 +1,27 @@
-import { execFile } from 'node:child_process';
+import { execFile, execFileSync } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { promisify } from 'node:util';
 import { silentLog } from '@podwright/contracts';
+import { criRuntime } from '@podwright/runtime-cri';
 import { dockerRuntime } from '@podwright/runtime-docker';
-import { LAB } from '../kit/lab';
+import { backend, LAB } from '../kit/lab';
 import { IDLE, IMAGE } from '../kit/specs';
 
 export const PAUSE = 'lab.test/pause:1';
 
 export const docker = async (...args: string[]) => (await promisify(execFile)('docker', args)).stdout.trim();
 
-/** A runtime on the lab's dockerd, whose pods are removed when the test of this context ends. */
+export const ctr = (...args: string[]) =>
+  execFileSync('ctr', ['-a', process.env.LAB_CRI.slice('unix://'.length), '-n', 'k8s.io', ...args]).toString();
+
+export const labRuntime = (options = {}) =>
+  backend === 'docker'
+    ? dockerRuntime({ pauseImage: PAUSE, ...options })
+    : criRuntime({ endpoint: process.env.LAB_CRI, ...options });
+
+/** A runtime on the lab's backend, whose pods are removed when the test of this context ends. */
 export function connect({ onTestFinished }, options = {}) {
-  const plugin = dockerRuntime({ pauseImage: PAUSE, ...options });
+  const plugin = labRuntime(options);
   const { runtime } = plugin;
   const ended = new AbortController();
   const { signal } = ended;
@@ -33,7 +42,8 @@ export function connect({ onTestFinished }, options = {}) {
       namespaces: { network: 'pod', ipc: 'pod', pid: 'container' },
       hostPorts: [],
       probePorts: [],
-      scratchDirectory: `${LAB}/docker-scratch/${randomUUID()}`,
+      logDirectory: `${LAB}/runtime-logs/${randomUUID()}`,
+      scratchDirectory: `${LAB}/runtime-scratch/${randomUUID()}`,
       sysctls: {},
       security: {},
       ...fields,
@@ -62,6 +72,7 @@ export function connect({ onTestFinished }, options = {}) {
       uid,
       id,
       sandboxId,
+      sandbox,
       observe: async () => (await runtime.list({ uid, signal }))[0],
       sh: async (line: string, more = {}) => (await runtime.exec(id, ['sh', '-c', line], { signal, ...more })).output,
       async log(more = {}) {

@@ -32,11 +32,16 @@ describe('the statistics of a node', () => {
       volumes: [{ name: 'data', emptyDir: {} }],
     });
     await pod.until('it is ready', ready);
-    const { node, stats } = await eventually('all that it wrote is measured', async () => {
-      const { node, pods } = await get('/stats/summary');
-      const stats = pods.find(({ podRef }) => podRef.name === pod.name);
-      return stats['ephemeral-storage'].usedBytes >= 8 * MiB && { node, stats };
-    }, 90, 1);
+    const { node, stats } = await eventually(
+      'all that it wrote is measured',
+      async () => {
+        const { node, pods } = await get('/stats/summary');
+        const stats = pods.find(({ podRef }) => podRef.name === pod.name);
+        return stats['ephemeral-storage'].usedBytes >= 8 * MiB && { node, stats };
+      },
+      90,
+      1,
+    );
     const [{ memory, rootfs }] = stats.containers;
     const data = stats.volume.find(({ name }) => name === 'data');
     expect([rootfs, data, stats['ephemeral-storage']].map(({ usedBytes }) => inMiB(usedBytes))).toEqual([3, 5, 8]);
@@ -53,6 +58,8 @@ describe('the statistics of a node', () => {
     expect(await get('/metrics/cadvisor')).toMatch(
       new RegExp(`^container_spec_memory_limit_bytes{container="app",.*"${IMAGE}",.*${labels}} ${128 * MiB} `, 'm'),
     );
-    expect(await get('/metrics')).toContain(`podwright_emptydir_used_bytes{${labels},volume="data",medium=""} ${data.usedBytes}`);
+    expect(await get('/metrics')).toContain(
+      `podwright_emptydir_used_bytes{${labels},volume="data",medium=""} ${data.usedBytes}`,
+    );
   });
 });

@@ -37,7 +37,8 @@ describe.concurrent(`the ${backend} runtime`, () => {
     writeFileSync('/run/cdi/widget.json', JSON.stringify(spec));
     const container = { cdiDevices: ['lab.test/widget=w0'] };
     const pod = await startSince(test, { cri: '1.7.2', docker: '28.2' }, { container });
-    if (pod) expect(await pod.sh('head -c 3 /dev/widget | wc -c; grep -ao WIDGET=w0 /proc/1/environ')).toBe('3\nWIDGET=w0\n');
+    if (pod)
+      expect(await pod.sh('head -c 3 /dev/widget | wc -c; grep -ao WIDGET=w0 /proc/1/environ')).toBe('3\nWIDGET=w0\n');
   });
 
   it('makes a mount under a mount read-only', async (test) => {
@@ -75,7 +76,10 @@ describe.concurrent(`the ${backend} runtime`, () => {
     const config = JSON.parse(readFileSync(`${folder}/config.json`, 'utf8'));
     writeFileSync(`${folder}/config.json`, JSON.stringify({ ...config, author: 'spare' }));
     const names = ['lab.test/one:1', 'lab.test/two:1'];
-    writeFileSync(`${folder}/manifest.json`, JSON.stringify([{ Config: 'config.json', RepoTags: names, Layers: ['layer.tar'] }]));
+    writeFileSync(
+      `${folder}/manifest.json`,
+      JSON.stringify([{ Config: 'config.json', RepoTags: names, Layers: ['layer.tar'] }]),
+    );
     execFileSync('tar', ['-C', folder, '-cf', `${folder}.tar`, 'manifest.json', 'config.json', 'layer.tar']);
     await (isDocker ? docker('load', '-i', `${folder}.tar`) : ctr('images', 'import', `${folder}.tar`));
 

@@ -59,7 +59,9 @@ export function createInventory(engine: Engine, owner: string): Inventory {
     const listed = await engine.call(signal, (docker, abortSignal) =>
       docker.listContainers({ all: true, filters: { label }, abortSignal }),
     );
-    const queue = listed.filter(({ Names, Labels }) => Names?.some((name) => ownerOfContainer(name, Labels) === owner)).values();
+    const queue = listed
+      .filter(({ Names, Labels }) => Names?.some((name) => ownerOfContainer(name, Labels) === owner))
+      .values();
     const found: Inspected[] = [];
     const work = async (): Promise<void> => {
       for (const { Id, State } of queue) {

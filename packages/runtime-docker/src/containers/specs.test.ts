@@ -13,7 +13,10 @@ it("shows a privileged container the host's cgroups, and leaves another's to the
 });
 
 it('keeps a container out of swap, with a memory limit or without', async () => {
-  expect((await specOf({ resources: { memoryBytes: 9e6 } })).HostConfig).toMatchObject({ Memory: 9e6, MemorySwap: 9e6 });
+  expect((await specOf({ resources: { memoryBytes: 9e6 } })).HostConfig).toMatchObject({
+    Memory: 9e6,
+    MemorySwap: 9e6,
+  });
   expect((await specOf({}, { noSwappiness: true })).HostConfig.MemorySwappiness).toBe(0);
 });
 

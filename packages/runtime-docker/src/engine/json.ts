@@ -16,7 +16,8 @@ export async function* jsonLines<T>(chunks: AsyncIterable<Buffer> | Iterable<Buf
     const lines = decoder.decode(chunk, { stream: true }).split('\n');
     lines[0] = pending + lines[0];
     pending = lines.pop()!;
-    if (pending.length > MAX_LINE_LENGTH) throw new PodwrightError('limit-exceeded', 'Docker sent a line of over 16 MiB');
+    if (pending.length > MAX_LINE_LENGTH)
+      throw new PodwrightError('limit-exceeded', 'Docker sent a line of over 16 MiB');
     for (const line of lines) if (line.trim()) yield parse<T>(line);
   }
   if (pending.trim()) yield parse<T>(pending);

@@ -27,9 +27,7 @@ export async function dialPod(deps: Deps, sandboxId: string, port: number, signa
     throw new PodwrightError('invalid-argument', `${port} is not a port`);
   const { pid } = await deps.inventory.get(sandboxId, signal);
   const mayEnter = process.getuid?.() === 0 && (await deps.locality.isLocalProcess(pid, sandboxId));
-  return (
-    (mayEnter && (await dialFromNamespace(pid, port, signal))) || dialFromContainer(deps, sandboxId, port, signal)
-  );
+  return (mayEnter && (await dialFromNamespace(pid, port, signal))) || dialFromContainer(deps, sandboxId, port, signal);
 }
 
 /** Resolves to nothing if the namespace cannot be entered. */

@@ -25,7 +25,8 @@ async function* splitTerminalLog(chunks: Chunks): AsyncGenerator<Frame> {
       yield { stream: 'stdout', data: pending.subarray(0, end) };
       pending = pending.subarray(end);
     }
-    if (pending.length > MAX_ENTRY_BYTES) throw new PodwrightError('corrupt-data', 'Docker sent a log entry with no end');
+    if (pending.length > MAX_ENTRY_BYTES)
+      throw new PodwrightError('corrupt-data', 'Docker sent a log entry with no end');
   }
   if (pending.length > 0) yield { stream: 'stdout', data: pending };
 }

@@ -14,11 +14,7 @@ export async function execInTerminal(
   terminal: Terminal,
   signal: AbortSignal,
 ): Promise<number> {
-  const process = await createProcess(
-    deps,
-    { id, command, stdin: Boolean(terminal.stdin), tty: terminal.tty },
-    signal,
-  );
+  const process = await createProcess(deps, { id, command, stdin: Boolean(terminal.stdin), tty: terminal.tty }, signal);
   try {
     const session = await process.start();
     if (terminal.tty) void followResizes(deps.engine, process.path, terminal, signal);

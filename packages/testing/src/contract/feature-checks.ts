@@ -82,7 +82,9 @@ export const featureChecks: Check[] = [
       const table = (name: string, recursiveReadOnly: 'IfPossible' | 'Enabled'): Promise<string> =>
         outputOf(context, 'grep " /tree/" /proc/mounts', { name, mounts: [{ ...mount, recursiveReadOnly }] });
       assert.notEqual(await table('optional', 'IfPossible'), '');
-      await unlessUnsupported(async () => assert.match(await table('required', 'Enabled'), /^(\S+ \S+ \S+ ro\b.*\n)+$/));
+      await unlessUnsupported(async () =>
+        assert.match(await table('required', 'Enabled'), /^(\S+ \S+ \S+ ro\b.*\n)+$/),
+      );
     },
   },
   {

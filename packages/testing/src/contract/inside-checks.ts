@@ -11,7 +11,11 @@ export const needs =
   (fixture: RuntimeFixture): unknown =>
     hasShell(fixture) && 'logs' in fixture.runtime && (!capability || fixture.runtime.capabilities[capability]);
 
-export async function outputOf(context: CheckContext, script: string, fields?: Partial<ContainerConfig>): Promise<string> {
+export async function outputOf(
+  context: CheckContext,
+  script: string,
+  fields?: Partial<ContainerConfig>,
+): Promise<string> {
   const id = await context.start(['sh', '-c', script], fields);
   await context.exited(id);
   return textOf(await context.logs(id), 'stdout');

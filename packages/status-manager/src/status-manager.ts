@@ -1,4 +1,3 @@
-import { setMaxListeners } from 'node:events';
 import { isDeepStrictEqual } from 'node:util';
 import {
   contain,
@@ -51,8 +50,6 @@ interface Entry {
 export function createStatusManager(options: StatusManagerOptions): StatusManager {
   const { sinks, state, hostIps, clock = systemClock, log = silentLog } = options;
   const signal = options.signal ?? new AbortController().signal;
-  // Each delivery under way listens to it.
-  setMaxListeners(0, signal);
   const entries = new Map<string, Entry>();
   const views = new Map<string, PodView>();
   const closing = new Map<string, Promise<unknown>>();
@@ -107,6 +104,7 @@ export function createStatusManager(options: StatusManagerOptions): StatusManage
   return {
     report(facts) {
       const { uid } = facts.pod.metadata;
+      if (isDeepStrictEqual(facts, entries.get(uid)?.facts)) return;
       const entry = entries.get(uid) ?? {
         facts,
         deliveries: sinks.map((sink) => createDelivery(sink, { clock, log, signal, after: closing.get(uid) })),

@@ -1,4 +1,5 @@
 // What the simulation draws: a few pods, and a history of things that happen to them and to the agent.
+import { SOURCE_ANNOTATION } from '@podwright/pod-model';
 import fc from 'fast-check';
 
 const rarely = <T>(value: fc.Arbitrary<T>) => fc.oneof({ arbitrary: fc.constant(undefined), weight: 2 }, value);
@@ -15,6 +16,7 @@ const container = fc.record({
   /** How long it takes to obey SIGTERM, and the code that it then exits with. */
   termMs: fc.constantFrom(0, 1000, 60_000),
   termCode: fc.constantFrom(0, 143),
+  restartsToResize: flag,
 });
 
 const pod = fc.record({
@@ -23,6 +25,9 @@ const pod = fc.record({
   inits: fc.array(fc.oneof(fc.constant('init' as const), container), { maxLength: 3 }),
   containers: fc.array(container, { minLength: 1, maxLength: 2 }),
   policy: rarely(fc.constantFrom('exclude', 'withdraw', 'pod-readiness', 'pod-liveness')),
+  isAdmittedSlowly: rarely(flag),
+  /** It comes from the source `file`, and its restart policy is `Always`. The first agent may have no room for it. */
+  static: rarely(fc.constantFrom('admitted', 'admitted', 'rejected')),
 });
 
 const index = fc.nat(5);
@@ -30,7 +35,7 @@ const about = <T extends object>(fields: T) => fc.record({ pod: index, ...fields
 const is = fc.constant;
 const forMs = fc.constantFrom(500, 4000, 15_000);
 
-export const BOUNDARIES = [
+const BOUNDARIES = [
   'any',
   'createSandbox',
   'createContainer',
@@ -41,12 +46,21 @@ export const BOUNDARIES = [
   'publish',
 ];
 
-const happening = fc.oneof(
+// All that an agent does crosses a boundary, so dying at any await is dying before or after one such call.
+const death = (...boundaries: string[]) => ({
+  at: fc.constantFrom(...boundaries),
+  skip: fc.nat(boundaries.includes('now') ? 3 : 1),
+  afterEffect: fc.boolean(),
+  downMs: fc.constantFrom(0, 3000),
+  sourceSilentMs: fc.constantFrom(0, 0, 8000),
+});
+
+const event = fc.oneof(
   { weight: 4, arbitrary: about({ kind: is('exit'), container: index, code: fc.constantFrom(1, 0) }) },
   {
     weight: 6,
     arbitrary: about({
-      kind: is('sicken'),
+      kind: is('fail'),
       container: index,
       what: fc.constantFrom('readiness', 'liveness', 'startup', 'postStart', 'pod'),
       forMs,
@@ -57,6 +71,18 @@ const happening = fc.oneof(
   about({ kind: is('lose-sandbox') }),
   { weight: 2, arbitrary: about({ kind: is('delete'), grace: rarely(fc.constantFrom(1, 6)) }) },
   about({ kind: is('replace') }),
+  about({ kind: is('move-away-and-back'), death: rarely(fc.record(death('save', 'stopContainer', 'remove'))) }),
+  about({ kind: is('evict'), grace: rarely(fc.constantFrom(1, 6)) }),
+  about({ kind: is('second-source') }),
+  {
+    weight: 3,
+    arbitrary: about({
+      kind: is('resize'),
+      container: index,
+      millicores: fc.constantFrom(50, 100, 200, 400, 9000),
+      death: rarely(fc.record(death('save', 'resize', 'updateResources', 'createContainer'))),
+    }),
+  },
   {
     weight: 5,
     arbitrary: fc.record({
@@ -69,31 +95,23 @@ const happening = fc.oneof(
         'failing-sink',
         'failing-disk',
         'failing-setup',
+        'slow-setup',
       ),
       forMs,
     }),
   },
-  {
-    // All that an agent does crosses a boundary, so dying at any await is dying before or after one such call.
-    weight: 5,
-    arbitrary: fc.record({
-      kind: is('die'),
-      at: fc.constantFrom('now', ...BOUNDARIES),
-      skip: fc.nat(3),
-      afterEffect: fc.boolean(),
-      downMs: fc.constantFrom(0, 3000),
-      sourceSilentMs: fc.constantFrom(0, 0, 8000),
-    }),
-  },
+  { weight: 5, arbitrary: fc.record({ kind: is('die'), ...death('now', ...BOUNDARIES) }) },
   fc.record({ kind: is('clock-jump'), ms: fc.constantFrom(3_600_000, -3_600_000) }),
 );
 
 export const scenario = fc.record({
   pods: fc.array(pod, { minLength: 1, maxLength: 2 }),
-  history: fc.array(fc.tuple(fc.constantFrom(0, 15, 35, 700, 2500, 6000), happening), { maxLength: 16, size: 'max' }),
+  history: fc.array(fc.tuple(fc.constantFrom(0, 15, 35, 700, 2500, 6000), event), { maxLength: 16, size: 'max' }),
   /** Seeds the choices that faults make. */
   luck: fc.noShrink(fc.nat()),
 });
+
+export const cpuOf = (millicores: number) => ({ requests: { cpu: `${millicores}m` }, limits: { cpu: `${millicores}m` } });
 
 export function manifestOf(drawn, name: string, uid: string) {
   const exec = (what: string) => ({ exec: { command: [what] } });
@@ -101,6 +119,11 @@ export function manifestOf(drawn, name: string, uid: string) {
   const containerOf = (traits, own: string) => ({
     name: own,
     image: 'app:0',
+    resources: cpuOf(100),
+    resizePolicy:
+      traits.restartsToResize && drawn.restartPolicy !== 'Never'
+        ? [{ resourceName: 'cpu', restartPolicy: 'RestartContainer' }]
+        : undefined,
     startupProbe: traits.startup && probe('startup', 3),
     livenessProbe: traits.liveness && probe('liveness', 1),
     readinessProbe: traits.readiness ? probe('readiness', 1) : undefined,
@@ -126,5 +149,7 @@ export function manifestOf(drawn, name: string, uid: string) {
     ),
     containers: drawn.containers.map((traits, i) => containerOf(traits, `c${i}`)),
   };
-  return JSON.parse(JSON.stringify({ metadata: { name, namespace: 'default', uid, annotations }, spec }));
+  // Every pod claims to be static.
+  const metadata = { name, namespace: 'default', uid, annotations: { ...annotations, [SOURCE_ANNOTATION]: 'file' } };
+  return JSON.parse(JSON.stringify({ metadata, spec }));
 }

@@ -1,11 +1,14 @@
 // The truth that the agent is judged against: what was asked for, what ran, and what each probe answered.
 import { sleep } from '@podwright/contracts';
-import { createManualClock, memoryCheckpoints, memoryRuntime, memorySetup } from '@podwright/testing';
+import { createManualClock, memoryRuntime, memorySetup } from '@podwright/testing';
 import { manifestOf } from './scenario.test-kit';
 
 export const isSidecar = (name: string) => name.startsWith('s');
 export const isRegular = (name: string) => name.startsWith('c');
 export const declared = ({ manifest: { spec } }) => [...spec.initContainers, ...spec.containers];
+
+/** Whether it may have begun to terminate for a reason other than its containers' exits. */
+export const mayBeEnding = (pod) => pod.isLeaving || pod.mayBeEvicted || pod.wasMovedAway;
 
 export function createWorld(luck: number) {
   const clock = createManualClock();
@@ -26,11 +29,11 @@ export function createWorld(luck: number) {
     return {
       onTerm: { afterMs: traits.termMs, code: traits.termCode },
       async exec([what], signal) {
-        const life = pod.lives.findLast(({ instance }) => instance.name === name && instance.attempt === attempt);
+        const tracked = pod.instances.findLast(({ instance }) => instance.name === name && instance.attempt === attempt);
         if (traits[what] > 1) await sleep(clock, traits[what], signal);
         const isSick = isOn(`${pod.uid} ${name} ${what}`);
-        (isSick ? life.failed : life.passed).add(what);
-        if (isSick && life.passed.has(what)) life.relapsed.add(what);
+        (isSick ? tracked.failed : tracked.passed).add(what);
+        if (isSick && tracked.passed.has(what)) tracked.relapsed.add(what);
         return { exitCode: isSick ? 1 : 0, output: '' };
       },
     };
@@ -42,10 +45,11 @@ export function createWorld(luck: number) {
     breaches,
     trace,
     note,
+    lastNoteAt: () => parseFloat(trace.at(-1)),
     isOn,
     machine: memoryRuntime({ clock, program }),
     setup: memorySetup().podSetup,
-    disk: memoryCheckpoints().checkpoints,
+    disk: lazyDisk(),
     /** Once the disk has failed, the agent is allowed to have forgotten. */
     hasDiskFailed: false,
     open: (window: string, ms: number) => windows.set(window, clock.monotonic() + ms),
@@ -56,16 +60,18 @@ export function createWorld(luck: number) {
       if (!holds) breaches.push(rule);
       if (!holds) note(`BREACH ${rule}`);
     },
-    lifeOf: (uid: string, id?: string) => pods.get(uid).lives.find(({ instance }) => instance.id === id),
+    instanceOf: (uid: string, id?: string) => pods.get(uid).instances.find(({ instance }) => instance.id === id),
     addPod(drawn, name: string) {
+      if (drawn.static) drawn = { ...drawn, restartPolicy: 'Always' };
       const uid = `${name}-${pods.size}`;
       const pod = {
         uid,
         drawn,
+        source: drawn.static ? 'file' : 'api',
         manifest: manifestOf(drawn, name, uid),
         exists: true,
         /** Each instance that was created, with the probes and hooks that have passed and failed in it. */
-        lives: [],
+        instances: [],
         /** The last status that each of the two sinks took. */
         published: [],
         /** No grace period can run out before this. */
@@ -74,6 +80,16 @@ export function createWorld(luck: number) {
       pods.set(uid, pod);
       return pod;
     },
+  };
+}
+
+/** Checkpoints are written far more often than read, so these become JSON only when they are loaded. */
+function lazyDisk() {
+  const saved = new Map();
+  return {
+    load: async () => JSON.parse(JSON.stringify([...saved.values()])),
+    save: async (checkpoint) => void saved.set(checkpoint.pod.metadata.uid, checkpoint),
+    remove: async (uid) => void saved.delete(uid),
   };
 }
 

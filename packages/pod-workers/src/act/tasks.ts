@@ -1,4 +1,3 @@
-import { setMaxListeners } from 'node:events';
 import { isDeepStrictEqual } from 'node:util';
 import { retryDelay, sleep, type Clock } from '@podwright/contracts';
 import { slotOf, type Action, type PlanInput, type WaitingReason } from '../plan/action';
@@ -74,8 +73,6 @@ export function createTasks({ clock, attempt, onChange }: TasksOptions): Tasks {
         if (task.controller) continue;
         if (clock.monotonic() - task.endedAt > RESET_RETRIES_AFTER_MS) task.count = 0;
         task.controller = new AbortController();
-        // An action may call the runtime for each of the pod's containers at once.
-        setMaxListeners(0, task.controller.signal);
         slots.set(slot, task);
         task.ended = run(task, task.controller.signal);
       }

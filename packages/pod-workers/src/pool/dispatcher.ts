@@ -1,4 +1,3 @@
-import { setMaxListeners } from 'node:events';
 import { isDeepStrictEqual } from 'node:util';
 import { messageOf, onAbort, type Eviction, type Pod, type Rejection } from '@podwright/contracts';
 import { containersOf, containerStatusesOf, hasEnded } from '@podwright/pod-model';
@@ -112,7 +111,6 @@ export function createDispatcher(options: DispatcherOptions): Dispatcher {
     const { pod, source = '' } = entry;
     const { uid } = pod.metadata;
     const controller = new AbortController();
-    setMaxListeners(0, controller.signal);
     registry.set(admissionBegun(entry, controller));
     // From here on, what a check sets in its plugin's state is stored.
     checkpoints?.keep(source, withoutVolatileFields(pod));

@@ -1,4 +1,3 @@
-import { setMaxListeners } from 'node:events';
 import { onAbort, silentLog, systemClock, type ObservedPod, type PluginHost, type PodFeed } from '@podwright/contracts';
 import type { PodWorkersOptions, WorkerDeps } from '../options';
 import { guardRuntime } from '../runtime/guard-runtime';
@@ -32,7 +31,6 @@ export function createPodWorkers(options: PodWorkersOptions): PodWorkers {
   const { sources, checkpoints, clock = systemClock, log = silentLog, observe = () => {} } = options;
   const life = new AbortController();
   const { signal } = life;
-  setMaxListeners(0, signal);
   const registry = createPodRegistry();
   const reported = new Set<string>();
   const awaitingEmpty: (() => void)[] = [];

@@ -1,4 +1,3 @@
-import { setMaxListeners } from 'node:events';
 import {
   messageOf,
   type Backoff,
@@ -72,7 +71,6 @@ export function createWorker(deps: WorkerDeps, options: WorkerOptions): Worker {
   const { source, origin, rejection } = options;
   const { clock } = deps;
   const life = new AbortController();
-  setMaxListeners(0, life.signal);
   const { restored, hasCheckpoint, age, save } = createRecordStore(deps.checkpoints, clock, options.pod);
   const backoffOf = (pod: Pod): Backoff => deps.policies.backoff?.(CRASH_BACKOFF, { pod }) ?? CRASH_BACKOFF;
   let state = initialState(options.pod, deps.resetReadinessOnRestart ? withoutReadiness(restored) : restored, {

@@ -30,7 +30,8 @@ export function startAgent(world: World, sourceSilentMs: number, onDeath: (death
   /** Makes one call across the boundary, unless the agent dies first. If it dies, the call never returns. */
   async function cross(name: string, effect: () => unknown) {
     if (alive.signal.aborted) return never();
-    const death = plannedDeath && [name, 'any'].includes(plannedDeath.at) && plannedDeath.skip-- === 0 ? plannedDeath : undefined;
+    const death =
+      plannedDeath && [name, 'any'].includes(plannedDeath.at) && plannedDeath.skip-- === 0 ? plannedDeath : undefined;
     if (death && !death.afterEffect) return (die(death), never());
     const result = (async () => effect())();
     if (death) die(death);
@@ -97,12 +98,18 @@ export function startAgent(world: World, sourceSilentMs: number, onDeath: (death
         world.note(`startContainer ${id}`);
         if (tracked.instance.state === 'created' && isInReadySandbox && held.instances.some((other) => other.id === id))
           beforeStart(world, pod, tracked);
-        world.expect(alive.signal.aborted || world.hasDiskFailed || host.state.get(pod.uid), 'what admission stored is kept');
+        world.expect(
+          alive.signal.aborted || world.hasDiskFailed || host.state.get(pod.uid),
+          'what admission stored is kept',
+        );
         const isCreated = tracked.instance.state === 'created';
         await real.startContainer(id, inner);
         // containerd kills a process that it has just begun if its caller has gone.
         if (isCreated && alive.signal.aborted && world.roll(2) === 0)
-          machine.containers(pod.uid).find(({ instance }) => instance.id === id)?.exit(128, 'StartError');
+          machine
+            .containers(pod.uid)
+            .find(({ instance }) => instance.id === id)
+            ?.exit(128, 'StartError');
       }),
     updateResources(id, resources, signal) {
       const [pod, tracked] = find(id);
@@ -216,7 +223,10 @@ export function startAgent(world: World, sourceSilentMs: number, onDeath: (death
       }),
   });
 
-  const served = (pod) => ({ ...JSON.parse(JSON.stringify(pod.manifest)), status: pod.source === 'api' ? pod.published[0] : undefined });
+  const served = (pod) => ({
+    ...JSON.parse(JSON.stringify(pod.manifest)),
+    status: pod.source === 'api' ? pod.published[0] : undefined,
+  });
 
   function tell(pod) {
     const feed = feeds[pod.source];

@@ -20,7 +20,9 @@ function hasStarted(pod, { instance, passed }) {
 
 export function beforeStart(world: World, pod, { instance }) {
   const { name, sandboxId } = instance;
-  const earlier = pod.instances.filter((tracked) => tracked.instance.name === name && tracked.instance.startedAt !== undefined);
+  const earlier = pod.instances.filter(
+    (tracked) => tracked.instance.name === name && tracked.instance.startedAt !== undefined,
+  );
   world.expect(!earlier.some(isRunning), 'never two live instances of a container');
   world.expect(!hasEnded(pod.published[0]) || mayBeginAnew(pod), 'nothing starts after a final phase');
 
@@ -60,7 +62,9 @@ export function beforeStop(world: World, pod, tracked) {
   const isResized = pod.wasResized && specOf(pod, name).resizePolicy;
   if (isSick || isOutdated || isPodSick || isResized) return;
 
-  const others = pod.instances.filter((other) => other !== tracked && isRunning(other)).map(({ instance }) => instance.name);
+  const others = pod.instances
+    .filter((other) => other !== tracked && isRunning(other))
+    .map(({ instance }) => instance.name);
   const exits = pod.instances.filter(({ instance }) => !isSidecar(instance.name) && (instance.exit || instance.isGone));
   const mayBeOver = pod.drawn.restartPolicy !== 'Always' && isSidecar(name) && (exits.length > 0 || pod.hasLostOne);
   world.expect(mayBeEnding(pod) || pod.lostSandboxes?.has(sandboxId) || mayBeOver, 'no healthy container is stopped');
@@ -126,8 +130,12 @@ export function onPublished(world: World, pod, status, before) {
     );
     if (then?.containerID !== now.containerID || forgetful) continue;
     world.expect(now.started || !then.started, 'started is never taken back');
-    const mayBeWithdrawn = pod.drawn.policy === 'withdraw' && (mayBeEnding(pod) || pod.drawn.restartPolicy !== 'Always');
-    world.expect(now.ready || !then.ready || tracked.relapsed.has('readiness') || mayBeWithdrawn, 'unready has a cause');
+    const mayBeWithdrawn =
+      pod.drawn.policy === 'withdraw' && (mayBeEnding(pod) || pod.drawn.restartPolicy !== 'Always');
+    world.expect(
+      now.ready || !then.ready || tracked.relapsed.has('readiness') || mayBeWithdrawn,
+      'unready has a cause',
+    );
   }
 
   const isReady = isConditionTrue(status, 'Ready');
@@ -168,8 +176,10 @@ export function whenSettled(world: World, pod) {
     shown.every(({ ready, name, image }) => ready && image === specOf(pod, name).image),
     'what runs is ready and up to date',
   );
-  if (pod.wasEvicted && !pod.drawn.static && !world.hasDiskFailed) world.expect(hasEnded(status), 'an evicted pod stays ended');
-  if (status?.reason === 'Evicted') world.expect(isConditionTrue(status, 'DisruptionTarget'), 'an eviction is a disruption');
+  if (pod.wasEvicted && !pod.drawn.static && !world.hasDiskFailed)
+    world.expect(hasEnded(status), 'an evicted pod stays ended');
+  if (status?.reason === 'Evicted')
+    world.expect(isConditionTrue(status, 'DisruptionTarget'), 'an eviction is a disruption');
   const mayEnd = pod.drawn.restartPolicy !== 'Always' || (pod.mayBeEvicted && !pod.drawn.static);
   if (hasEnded(status)) return world.expect(mayEnd, 'an Always pod does not end');
   whenResized(world, pod, status);
@@ -193,12 +203,16 @@ function whenResized(world: World, pod, status) {
   const isFeasible = declared(pod).every(({ resources }) => cpuOf(resources) < 9000);
   world.expect(!isConditionTrue(status, 'PodResizeInProgress'), 'a resize completes');
   if (world.hasDiskFailed) return;
-  world.expect(isConditionTrue(status, 'PodResizePending') !== isFeasible, 'a resize is pending only if it does not fit');
+  world.expect(
+    isConditionTrue(status, 'PodResizePending') !== isFeasible,
+    'a resize is pending only if it does not fit',
+  );
   let total = 0;
   for (const { name, resources } of containerStatusesOf(status)) {
     const running = world.machine.containers(pod.uid).find((one) => isRunning(one) && one.instance.name === name);
     world.expect(!running || millicoresOf(running) === cpuOf(resources), 'the status shows the resources in force');
-    if (running && isFeasible) world.expect(cpuOf(resources) === cpuOf(specOf(pod, name).resources), 'what fits is granted');
+    if (running && isFeasible)
+      world.expect(cpuOf(resources) === cpuOf(specOf(pod, name).resources), 'what fits is granted');
     total += cpuOf(resources);
   }
   world.expect(pod.cgroupMillicores === total, "a pod's cgroup ends at its containers' limits");

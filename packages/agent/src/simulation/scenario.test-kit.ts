@@ -107,11 +107,16 @@ const event = fc.oneof(
 export const scenario = fc.record({
   pods: fc.array(pod, { minLength: 1, maxLength: 2 }),
   history: fc.array(fc.tuple(fc.constantFrom(0, 15, 35, 700, 2500, 6000), event), { maxLength: 16, size: 'max' }),
+  /** Most starts happen at the very beginning, before a history could plan a death. */
+  firstDeath: rarely(fc.record(death('startContainer', 'startContainer', 'createContainer', 'save'))),
   /** Seeds the choices that faults make. */
   luck: fc.noShrink(fc.nat()),
 });
 
-export const cpuOf = (millicores: number) => ({ requests: { cpu: `${millicores}m` }, limits: { cpu: `${millicores}m` } });
+export const cpuOf = (millicores: number) => ({
+  requests: { cpu: `${millicores}m` },
+  limits: { cpu: `${millicores}m` },
+});
 
 export function manifestOf(drawn, name: string, uid: string) {
   const exec = (what: string) => ({ exec: { command: [what] } });

@@ -10,12 +10,13 @@ const SETTLE_MS = 70_000;
 const QUIET_MS = 21_000;
 
 /** Plays a scenario, lets the faults stop, then deletes every pod. Throws, with a trace, at the first breach. */
-export async function simulate({ pods: drawn, history, luck }) {
+export async function simulate({ pods: drawn, history, firstDeath, luck }) {
   const world = createWorld(luck);
   const { clock, machine } = world;
   const { signal } = new AbortController();
   const slots = drawn.map((one, index) => world.addPod(one, `pod${index}`));
   let run = startAgent(world, 0, restart);
+  run.planDeath(firstDeath);
 
   function restart({ downMs, sourceSilentMs }) {
     clock.after(downMs, () => {
@@ -107,7 +108,7 @@ export async function simulate({ pods: drawn, history, luck }) {
         return run.isAlive() && run.planDeath(event);
       case 'clock-jump':
         // Across a restart only the wall clock can say how long the agent was away.
-        if (history.some(([, { kind, death }]) => kind === 'die' || death))
+        if (firstDeath || history.some(([, { kind, death }]) => kind === 'die' || death))
           for (const one of world.pods.values()) one.mayHaveLostTime = true;
         return clock.jump(event.ms);
     }
@@ -135,7 +136,9 @@ export async function simulate({ pods: drawn, history, luck }) {
   run.planDeath();
   await settle();
   // A static pod that has failed gets its next try from the next agent.
-  if (slots.some((pod) => pod.drawn.static && !pod.isLeaving && hasEnded(pod.published[0]) && pod.published[0].reason)) {
+  if (
+    slots.some((pod) => pod.drawn.static && !pod.isLeaving && hasEnded(pod.published[0]) && pod.published[0].reason)
+  ) {
     run.planDeath({ at: 'now', downMs: 0, sourceSilentMs: 0 });
     await settle();
   }

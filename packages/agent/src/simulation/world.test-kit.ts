@@ -29,7 +29,9 @@ export function createWorld(luck: number) {
     return {
       onTerm: { afterMs: traits.termMs, code: traits.termCode },
       async exec([what], signal) {
-        const tracked = pod.instances.findLast(({ instance }) => instance.name === name && instance.attempt === attempt);
+        const tracked = pod.instances.findLast(
+          ({ instance }) => instance.name === name && instance.attempt === attempt,
+        );
         if (traits[what] > 1) await sleep(clock, traits[what], signal);
         const isSick = isOn(`${pod.uid} ${name} ${what}`);
         (isSick ? tracked.failed : tracked.passed).add(what);

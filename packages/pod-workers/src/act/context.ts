@@ -56,7 +56,7 @@ export function callSetup<T>(
   return withDeadline({ clock, ms, signal, what }, (inner) =>
     inTurn(async () => {
       inner.throwIfAborted();
-      // The setup may listen once for each volume.
+      // A plugin's setup may add a listener for each volume.
       setMaxListeners(0, inner);
       return call(setup, inner);
     }),

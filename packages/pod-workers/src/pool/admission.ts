@@ -41,8 +41,12 @@ export function createAdmission(deps: WorkerDeps, admitted: Iterable<Pod>): Admi
       if (signal.aborted) return undefined;
       onWaiting("the node's admission checks");
       inTurn = pod;
-      const rejection = await policies.admit?.(context).finally(() => (inTurn = undefined));
-      inTurn = undefined;
+      let rejection: Rejection | undefined;
+      try {
+        rejection = await policies.admit?.(context);
+      } finally {
+        inTurn = undefined;
+      }
       if (signal.aborted) return undefined;
       if (rejection?.shortfall && mayPreempt) return rejection;
       const released = onVerdict(rejection);

@@ -8,10 +8,13 @@ beforeEach(async () => void (expectNothingLeft = await noteTraces()));
 afterEach(() => expectNothingLeft());
 
 /** Cut off in its last step, containerd kills a process that it may just have begun, and calls that a failed start. */
+const wasCutOff = (state) => /failed to start containerd task/.test(state?.terminated?.message);
+
 function expectOneRun(pod, name) {
-  const { reason, message } = status(pod.current, name).lastState.terminated ?? {};
-  expect([undefined, 'StartError']).toContain(reason);
-  expect(/failed to start containerd task/.test(message) ? [1, 2] : [1]).toContain(pod.lines(name).length);
+  const { lastState } = status(pod.current, name);
+  expect([undefined, 'StartError']).toContain(lastState.terminated?.reason);
+  const isRestarted = pod.current.spec.restartPolicy === 'Always' && wasCutOff(lastState);
+  expect(isRestarted ? [1, 2] : [1]).toContain(pod.lines(name).length);
 }
 
 it('runs each container once, whenever the agent is killed while pods start', async () => {
@@ -26,7 +29,10 @@ it('runs each container once, whenever the agent is killed while pods start', as
     servers.push(server);
   }
   const allUp = () =>
-    Promise.all([allReady(servers), ...jobs.map((job) => job.until('Succeeded', phase('Succeeded')))]);
+    Promise.all([
+      allReady(servers),
+      ...jobs.map((job) => job.until('ended', (p) => phase('Succeeded')(p) || phase('Failed')(p))),
+    ]);
 
   // The moments are shares of a start that nothing disturbed, so that they fall inside one on any machine.
   await launch();
@@ -43,6 +49,12 @@ it('runs each container once, whenever the agent is killed while pods start', as
   await allUp();
 
   for (const job of jobs) {
+    const cutOff = ['init', 'work'].find((name) => wasCutOff(status(job.current, name).state));
+    if (cutOff) {
+      expect(job.current.status.phase).toBe('Failed');
+      expect(job.has(cutOff) ? job.lines(cutOff).length : 0).toBeLessThanOrEqual(1);
+      continue;
+    }
     job.always('not Failed', (pod) => pod.status.phase !== 'Failed');
     expectOneRun(job, 'init');
     expectOneRun(job, 'work');

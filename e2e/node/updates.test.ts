@@ -19,14 +19,24 @@ import {
 useAgent();
 
 describe.concurrent('on a cluster', () => {
-  it('answers a resize as infeasible, and keeps the container as it is', async () => {
+  it('resizes a container in place, but not beyond the node', async () => {
     const resources = (memory: string) => ({ resources: { requests: { memory }, limits: { memory } } });
     const pod = await Pod.create({ containers: [container('app', IDLE, resources('64Mi'))] });
+    const resize = (memory: string) =>
+      api('PATCH', `${PODS}/${pod.name}/resize`, { spec: { containers: [{ name: 'app', ...resources(memory) }] } });
     await pod.until('Ready', ready);
-    await api('PATCH', `${PODS}/${pod.name}/resize`, { spec: { containers: [{ name: 'app', ...resources('96Mi') }] } });
-    const { pod: answered } = await pod.until('an answer', (p) => condition(p, 'PodResizePending'));
-    expect(condition(answered, 'PodResizePending').reason).toBe('Infeasible');
-    expect(status(answered, 'app')).toMatchObject({ ready: true, restartCount: 0, ...resources('64Mi') });
+    await resize('64Ti');
+    const { pod: refused } = await pod.until('an answer', (p) => condition(p, 'PodResizePending'));
+    expect(condition(refused, 'PodResizePending').reason).toBe('Infeasible');
+    expect(status(refused, 'app')).toMatchObject(resources('64Mi'));
+
+    await resize('96Mi');
+    const isSettled = (p) => !condition(p, 'PodResizePending') && !condition(p, 'PodResizeInProgress');
+    const { pod: resized } = await pod.until(
+      '96Mi',
+      (p) => status(p, 'app')?.resources?.limits.memory === '96Mi' && isSettled(p),
+    );
+    expect(status(resized, 'app')).toMatchObject({ ready: true, restartCount: 0, ...resources('96Mi') });
   });
 
   it('restarts a container of a Never pod for a new image', async () => {

@@ -1,37 +1,24 @@
 import { containerStatusesOf, isConditionTrue } from '@podwright/pod-model';
-import { container, createManualClock, memoryCheckpoints, memoryRuntime, memorySetup } from '@podwright/testing';
+import { createManualClock, memoryCheckpoints, memoryRuntime, memorySetup } from '@podwright/testing';
 import { expect, onTestFinished } from 'vitest';
 import { createAgent } from '../agent';
 
-export { container, pod, sidecar } from '@podwright/testing';
-
-export const POLICIES = ['Always', 'OnFailure', 'Never'];
-/** A container in each of the two places where it can have probes and hooks. A sidecar gets an idle neighbour. */
-export const ROLES = [
-  ['a regular container', (subject) => ({ containers: [subject] })],
-  [
-    'a sidecar',
-    (subject) => ({ initContainers: [{ ...subject, restartPolicy: 'Always' }], containers: [container('main')] }),
-  ],
-];
+export { container, pod } from '@podwright/testing';
 
 export const exits = (code, afterSeconds = 1) => ({ exits: { code, afterMs: afterSeconds * 1000 } });
 export const lingers = (seconds, code = 0) => ({ onTerm: { code, afterMs: seconds * 1000 } });
-export const STUBBORN = { onTerm: 'ignore' };
-export const run = (...command) => ({ exec: { command } });
-/** A probe that passes unless the test has called `fail(name)`. */
+/** A probe that passes unless its name is among the node's `failing`. */
 export const probe = (name, timing = {}) => ({ httpGet: { port: 80, path: `/${name}` }, ...timing });
 export const hang = () => new Promise(() => {});
 
 /**
  * A real agent on the manual clock and the in-memory runtime, fed by a source named `api`. Times are in seconds.
- * `programs` is by container name, and a function there gets the attempt. `runtime` and `setup` get the real thing and
- * return the methods to replace. A command is `true`, `false` or `sleep N`, unless a program has an `exec` of its own.
+ * `programs` is by container name. `setup` gets the real one and returns the methods to replace.
  */
 export async function startNode(pods, options = {}) {
   const clock = createManualClock();
   const now = () => clock.monotonic() / 1000;
-  const [journal, views, events, logs, activities, writes] = [[], [], [], [], [], []];
+  const [journal, views, events, logs, activities] = [[], [], [], [], []];
   const note = (text) => journal.push(`${now()} ${text}`);
   const failing = new Set(options.failing);
   const asked = new Map([pods].flat().map((pod) => [pod.metadata.uid, pod]));
@@ -57,17 +44,15 @@ export async function startNode(pods, options = {}) {
   const answer = async ({ path }) =>
     failing.has(path.slice(1)) ? { status: 'failure', output: 'sick' } : { status: 'success' };
 
-  async function boot({ silent, published, plugins = [], probeHandlers = { httpGet: answer }, agent }) {
-    if (published) for (const [uid, pod] of asked) asked.set(uid, { ...pod, status: node.status(uid) });
+  async function boot({ silent, plugins = [], agent }) {
     const own = {
       name: 'test',
       runtime,
-      probeHandlers,
+      probeHandlers: { httpGet: answer },
       checkpoints: {
         ...store,
         async save(checkpoint) {
           await node.onWrite?.(checkpoint);
-          writes.push(checkpoint);
           await store.save(checkpoint);
         },
       },
@@ -92,10 +77,7 @@ export async function startNode(pods, options = {}) {
     events,
     logs,
     activities,
-    writes,
     wait: (seconds) => clock.advance(seconds * 1000),
-    fail: (name) => failing.add(name),
-    heal: (name) => failing.delete(name),
     checkpoints: () => store.load(),
     /** What happened in the runtime, as lines such as `3 term app`. */
     story: (pattern = /./) => journal.filter((line) => pattern.test(line)),
@@ -110,7 +92,6 @@ export async function startNode(pods, options = {}) {
     container: (name, uid) => containerIn(node.status(uid), name),
     condition: (type) => node.status().conditions.find((condition) => condition.type === type),
     isReady: (uid) => isConditionTrue(node.status(uid), 'Ready'),
-    restartCounts: () => Object.fromEntries(containerStatusesOf(node.status()).map((c) => [c.name, c.restartCount])),
     /** Each change in what `read` makes of the published statuses, as lines such as `15 true`. */
     changes(read) {
       const lines = views.map(({ at, pod }) => [at, read(pod.status, (name) => containerIn(pod.status, name))]);
@@ -131,10 +112,6 @@ export async function startNode(pods, options = {}) {
       change(pod);
       return node.put(pod);
     },
-    setImage: (name, image) =>
-      node.edit(({ spec }) => {
-        [...(spec.initContainers ?? []), ...spec.containers].find((c) => c.name === name).image = image;
-      }),
     /** As `kubectl delete` begins: the pod stays with its source. */
     delete: (graceSeconds) =>
       node.edit(({ metadata, spec }) => {
@@ -156,7 +133,7 @@ export async function startNode(pods, options = {}) {
       expect(isStopped, 'the agent stops').toBe(true);
       expect(timers.size, 'timers that the agent left').toBe(0);
     },
-    /** The next agent. `published`: its source gives pods their last status. `silent`: it waits for `report()`. */
+    /** The next agent. `silent`: it waits for `report()`. */
     async start(terms = {}) {
       if (terms.loseCheckpoints) store = memoryCheckpoints().checkpoints;
       await boot({ ...options, silent: false, ...terms });
@@ -177,33 +154,14 @@ export async function startNode(pods, options = {}) {
 
 const containerIn = (status, name) => containerStatusesOf(status).find((candidate) => candidate.name === name);
 
-function recordedRuntime(clock, note, { programs = {}, pull, runtime: replace }) {
-  async function exec([word, seconds]) {
-    if (word === 'sleep') await new Promise((resolve) => clock.after(seconds * 1000, resolve));
-    return word === 'false' ? { exitCode: 1, output: 'no' } : { exitCode: 0, output: '' };
-  }
-  function program({ name, attempt }) {
-    const own = programs[name];
-    return { exec, ...(typeof own === 'function' ? own(attempt) : own) };
-  }
-  const memory = memoryRuntime({ clock, pull, program });
+function recordedRuntime(clock, note, { programs = {} }) {
+  const memory = memoryRuntime({ clock, program: ({ name }) => programs[name] });
   const real = memory.runtime;
   const nameOf = (id) => id.replace(/-\d+$/, '');
-  const exited = new Set();
-  real.watch(() => {
-    for (const { id, name, exit } of memory.containers().map(({ instance }) => instance)) {
-      if (exit && !exited.has(id)) note(`exit ${name} ${exit.code}`);
-      if (exit) exited.add(id);
-    }
-  }, new AbortController().signal);
-  const recorded = {
+  const runtime = {
     ...real,
     startContainer: (id, signal) => (note(`start ${nameOf(id)}`), real.startContainer(id, signal)),
-    stopContainer(id, options) {
-      note(`${options.graceMs > 0 ? 'term' : 'kill'} ${nameOf(id)}`);
-      return real.stopContainer(id, options);
-    },
-    exec: (id, command, options) => (note(`exec ${nameOf(id)} ${command.join(' ')}`), real.exec(id, command, options)),
+    stopContainer: (id, options) => (note(`term ${nameOf(id)}`), real.stopContainer(id, options)),
   };
-  return { memory, runtime: { ...recorded, ...replace?.(recorded, clock) } };
+  return { memory, runtime };
 }

@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { container, exits, lingers, pod, probe, ROLES, run, sidecar, startNode, STUBBORN } from './node.test-kit';
 
@@ -204,7 +205,40 @@ it("starts a Never container again if the last agent's start of it fails only af
   expect(node.status().phase).toBe('Succeeded');
 });
 
+it('does not run a Never container again whose start was cut off after its process had begun', async () => {
+  const node = await startNode(pod({ restartPolicy: 'Never' }), {
+    runtime: () => ({ startContainer: () => new Promise(() => {}) }),
+  });
+  await node.stop();
+  node.instance('app').start();
+  node.instance('app').exit(128, 'StartError');
+  await node.start();
+  await node.wait(20);
+  expect([node.status().phase, node.memory.containers().length]).toEqual(['Failed', 1]);
+});
+
 describe('the checkpoint', () => {
+  it('of release 0.1.0 opens whole, and its pod can be resized', async () => {
+    const node = await startNode(withApp({ resources: { limits: { cpu: '200m' } } }));
+    await node.wait(1);
+    node.instance('app').exit(1);
+    await node.wait(1);
+    await node.stop();
+    // That release wrote this for the same history.
+    const record = JSON.parse(readFileSync(new URL('record-0.1.0.json', import.meta.url), 'utf8'));
+    const [checkpoint] = node.checkpoints();
+    node.disk.pods.set(
+      checkpoint.pod.metadata.uid,
+      JSON.stringify({ ...checkpoint, sections: { 'pod-workers': record } }),
+    );
+    await node.start();
+    const { saved, ...kept } = record;
+    expect(node.checkpoints()[0].sections['pod-workers']).toMatchObject(kept);
+    await node.edit(({ spec }) => (spec.containers[0].resources.limits.cpu = '300m'));
+    expect(node.instance('app').resources.cpuQuotaMicros).toBe(30_000);
+    expect(node.container('app')).toMatchObject({ ready: true, restartCount: 1 });
+  });
+
   it('keeps why a container was being stopped, its deadline, and that its hook has run', async () => {
     const fields = { livenessProbe: probe('live', { failureThreshold: 1 }), lifecycle: { preStop: run('bye') } };
     const node = await startNode(withApp(fields, { restartPolicy: 'OnFailure' }), {

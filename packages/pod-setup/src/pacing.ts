@@ -2,6 +2,7 @@
 import { setImmediate } from 'node:timers/promises';
 
 const SLICE_MS = 5;
+const CALLS_AT_ONCE = 8;
 
 /** Await it in each round of a long loop. It yields to the event loop every few milliseconds, and rejects on an abort. */
 export function createPacer(signal: AbortSignal): () => Promise<void> {
@@ -22,11 +23,17 @@ export function createQueue(): Queue {
   return (work) => (last = last.then(work, work)) as ReturnType<typeof work>;
 }
 
-/** Calls `work`, which must not reject, for each item, with at most `limit` calls under way. */
-export async function forEachLimited<T>(items: T[], limit: number, work: (item: T) => Promise<void>): Promise<void> {
-  const remaining = items.values();
-  const drain = async (): Promise<void> => {
-    for (const item of remaining) await work(item);
-  };
-  await Promise.all(items.slice(0, limit).map(drain));
+/** Like `Promise.all` of a map, with at most eight calls under way. After a rejection it begins no more. */
+export async function mapLimited<T, R>(items: readonly T[], work: (item: T) => Promise<R>): Promise<R[]> {
+  const results: R[] = [];
+  let next = 0;
+  async function drain(): Promise<void> {
+    try {
+      for (let index = next++; index < items.length; index = next++) results[index] = await work(items[index]!);
+    } finally {
+      next = items.length;
+    }
+  }
+  await Promise.all(items.slice(0, CALLS_AT_ONCE).map(drain));
+  return results;
 }

@@ -1,8 +1,7 @@
-import { existsSync } from 'node:fs';
 import { readlink, rm } from 'node:fs/promises';
 import { dirname, join, resolve, sep } from 'node:path';
 import type { Instance } from '@podwright/contracts';
-import { namesIn, uidOfLogFolder } from '@podwright/machine';
+import { exists, namesIn, uidOfLogFolder } from '@podwright/machine';
 
 /** The folders named `<namespace>_<name>_<uid>`. Anything else in there is someone else's. */
 export async function podLogFolders(podLogsDir: string): Promise<{ uid: string; folder: string }[]> {
@@ -32,6 +31,6 @@ export async function removeDeadLinks(linksDir: string, podLogsDir: string, inst
     if (instanceIds.has(/-([^-]+)\.log$/.exec(name)?.[1] ?? '')) continue;
     const link = join(linksDir, name);
     const target = resolve(dirname(link), await readlink(link).catch(() => link));
-    if (target.startsWith(resolve(podLogsDir) + sep) && !existsSync(target)) await rm(link, { force: true });
+    if (target.startsWith(resolve(podLogsDir) + sep) && !(await exists(target))) await rm(link, { force: true });
   }
 }

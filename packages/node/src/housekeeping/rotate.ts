@@ -1,8 +1,8 @@
-import { createReadStream, createWriteStream, existsSync } from 'node:fs';
+import { createReadStream, createWriteStream } from 'node:fs';
 import { rename, rm, stat } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
-import { ignoreMissing, namesIn } from '@podwright/machine';
+import { exists, ignoreMissing, namesIn } from '@podwright/machine';
 
 export interface Rotation {
   file: string;
@@ -23,13 +23,13 @@ export async function rotateIfFull({ file, maxBytes, maxFiles, now, reopen }: Ro
 
   const rotated = `${file}.${new Date(now).toISOString().slice(0, 19).replace(/[-:]/g, '').replace('T', '-')}`;
   // Twice in one second would overwrite the first.
-  if (existsSync(rotated) || existsSync(`${rotated}.gz`)) return;
+  if ((await exists(rotated)) || (await exists(`${rotated}.gz`))) return;
   await rename(file, rotated);
   try {
     await reopen();
   } catch (error) {
     // A call that failed may have taken effect all the same.
-    if (!existsSync(file)) await rename(rotated, file);
+    if (!(await exists(file))) await rename(rotated, file);
     throw error;
   }
   await pruneAndCompress(file, rotated, maxFiles - 2);

@@ -3,7 +3,7 @@ import { containersOf, expandVariables } from '@podwright/pod-model';
 import type { SetupDeps } from '../deps';
 import { fieldValue, resourceValue } from '../downward';
 import { createObjectReader, textOf, type ObjectValues } from '../objects';
-import { createPacer } from '../pacing';
+import { createPacer, mapLimited } from '../pacing';
 import { readFileKey } from './env-file';
 import { servicesFor, serviceVariables } from './service-variables';
 
@@ -27,8 +27,8 @@ export async function environmentOf(deps: SetupDeps, request: ContainerRequest):
     configMap ? readObject('ConfigMap', configMap) : secret && readObject('Secret', secret);
   const [services, imported, referenced] = await Promise.all([
     servicesFor(deps, pod, signal),
-    Promise.all(envFrom.map(({ configMapRef, secretRef }) => read(configMapRef, secretRef))),
-    Promise.all(env.map(({ valueFrom }) => read(valueFrom?.configMapKeyRef, valueFrom?.secretKeyRef))),
+    mapLimited(envFrom, ({ configMapRef, secretRef }) => read(configMapRef, secretRef)),
+    mapLimited(env, ({ valueFrom }) => read(valueFrom?.configMapKeyRef, valueFrom?.secretKeyRef)),
   ]);
 
   const { set, ...environment } = createEnvironment();

@@ -11,7 +11,7 @@ import {
 } from '@podwright/contracts';
 import { containersOf } from '@podwright/pod-model';
 import type { SetupDeps } from '../deps';
-import { createPacer } from '../pacing';
+import { createPacer, mapLimited } from '../pacing';
 
 /** The pod's other containers queue behind a read, and a cluster that is silent never fails one. */
 const READ_TIMEOUT_MS = 3000;
@@ -123,12 +123,14 @@ export function createPodObjects({ layout, clock, log }: SetupDeps, source: Obje
     services,
     readAhead(pod) {
       references = referencesOf(pod);
+      const { signal } = lifetime;
+      const reads: (() => Promise<unknown>)[] = [
+        () => services(pod, signal),
+        ...[...references.configMaps.keys()].map((name) => () => get('ConfigMap', name, pod, signal)),
+        ...[...references.secrets].map((name) => () => get('Secret', name, pod, signal)),
+      ];
       // Whoever needs one that failed asks again, and reports it.
-      void Promise.allSettled([
-        services(pod, lifetime.signal),
-        ...[...references.configMaps.keys()].map((name) => get('ConfigMap', name, pod, lifetime.signal)),
-        ...[...references.secrets].map((name) => get('Secret', name, pod, lifetime.signal)),
-      ]);
+      void mapLimited(reads, (read) => read().catch(() => {}));
     },
     async stop() {
       lifetime.abort();

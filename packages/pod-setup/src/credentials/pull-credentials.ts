@@ -3,7 +3,7 @@ import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { hasCode, type PodStep, type RegistryCredentials, type StepContext } from '@podwright/contracts';
 import type { SetupDeps } from '../deps';
-import { createPacer } from '../pacing';
+import { createPacer, mapLimited } from '../pacing';
 import { credentialsFor, parseDockerConfig } from './docker-config';
 
 /** The pod's own. A Secret that is missing or broken is reported: the image may need none. */
@@ -12,7 +12,7 @@ export async function secretCredentials(
   { pod, host, signal }: StepContext<SetupDeps>,
 ): Promise<RegistryCredentials[]> {
   const names = [...new Set(pod.spec.imagePullSecrets?.map(({ name }) => name))].filter(Boolean);
-  const secrets = await Promise.all(names.map(async (name) => host.objects?.get('Secret', name, pod, signal)));
+  const secrets = await mapLimited(names, async (name) => host.objects?.get('Secret', name, pod, signal));
   const pace = createPacer(signal);
   const matching: RegistryCredentials[][] = [];
   const unusable: string[] = [];

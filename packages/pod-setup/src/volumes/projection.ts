@@ -2,6 +2,7 @@ import type { DownwardItem, KeyToPath, Pod, Volume, VolumeProjection } from '@po
 import { containersOf } from '@podwright/pod-model';
 import { fieldValue, resourceValue } from '../downward';
 import { createObjectReader, type ObjectValues } from '../objects';
+import { mapLimited } from '../pacing';
 import type { SetupDeps } from '../deps';
 import type { ProjectedFile } from './atomic-writer';
 
@@ -67,7 +68,7 @@ export async function readFiles(
     return serviceAccountToken ? ofToken(serviceAccountToken) : ofPod(downwardAPI?.items ?? []);
   }
 
-  return concat(await Promise.all(sources.map(ofSource)));
+  return concat(await mapLimited(sources, ofSource));
 }
 
 function* concat<T>(parts: Iterable<T>[]): Iterable<T> {

@@ -13,14 +13,13 @@ import {
 } from '@podwright/contracts';
 import { applyFsGroup, checkHostPath, makePrivateFolder, pluginVolumeFolder, volumeKindOf } from '@podwright/machine';
 import type { SetupDeps } from '../deps';
-import { createQueue, forEachLimited } from '../pacing';
+import { createQueue, mapLimited } from '../pacing';
 import { removeVolumes } from '../removal';
 import { createProjectedVolume, type ProjectedVolume } from './projected-volume';
 import { projectionOf } from './projection';
 import { makeEmptyDir } from './volume-folder';
 import { usedVolumeNames } from './volume-mounts';
 
-const VOLUMES_AT_ONCE = 8;
 const REPORT_WAITING_AFTER_MS = 1000;
 const MAX_FAILURES_NAMED = 10;
 
@@ -84,7 +83,7 @@ function createPodVolumes(deps: SetupDeps, first: Pod): PodVolumes {
       const failures = new Map<Volume, unknown>();
       const slow = new Set<Volume>();
       const report = (): void => reportWaiting(`Waiting for ${[...slow].map(describeVolume).join(', ')}`);
-      await forEachLimited(wanted, VOLUMES_AT_ONCE, async (volume) => {
+      await mapLimited(wanted, async (volume) => {
         const cancel = deps.clock.after(REPORT_WAITING_AFTER_MS, () => (slow.add(volume), report()));
         await setUpOne(volume, signal).then(
           (prepared) => ready.set(volume.name, prepared),

@@ -8,6 +8,8 @@ import { runExecPlugin, type Grant } from './exec-plugin';
 import { badKubeconfig, parseKubeconfig, type Context, type UserEntry } from './kubeconfig';
 import { proxyFor } from './proxy';
 
+const REREAD_TIMEOUT_MS = 2000;
+
 /** A kubeconfig with the files that it names. */
 export interface KubeconfigFile extends Context {
   text: string;
@@ -26,6 +28,7 @@ export async function fileCredentials(
 ): Promise<Credentials> {
   let loaded = await readKubeconfig(file, { certificateFile: certificate?.file() });
   let readAt = clock.monotonic();
+  let rereading: Promise<void> | undefined;
   let problem: string | undefined;
   let grant: Grant | undefined;
 
@@ -56,7 +59,11 @@ export async function fileCredentials(
   }
 
   async function access(): Promise<Access> {
-    if (clock.monotonic() - readAt >= REREAD_MS) await reread();
+    if (!rereading && clock.monotonic() - readAt >= REREAD_MS) {
+      rereading = reread().finally(() => (rereading = undefined));
+      // A node whose disk hangs must still be able to say so.
+      await withDeadline({ clock, ms: REREAD_TIMEOUT_MS, what: 'Reading the credentials' }, () => rereading).catch(() => {});
+    }
     const { server, proxy, ca, cluster, user } = loaded;
     const secure = server.protocol === 'https:';
     if (secure && !loaded.token && (!grant || grant.expiresAt <= clock.now())) await renewGrant();

@@ -31,7 +31,9 @@ const DEFAULT_THRESHOLDS = { 'memory.available': '100Mi', 'nodefs.available': '1
 
 /** Rejects with `invalid-config` for a setting that is not a quantity, or that reserves more than there is. */
 export async function readMachine(options: MachineOptions): Promise<Machine> {
-  const measure = (): Promise<Gauges> => readGauges(options.rootDir);
+  // Calls that overlap share one, so that a disk that hangs does not take one thread after another.
+  let measuring: Promise<Gauges> | undefined;
+  const measure = (): Promise<Gauges> => (measuring ??= readGauges(options.rootDir).finally(() => (measuring = undefined)));
   const [gauges, nodeInfo, hugePages] = await Promise.all([measure(), readNodeInfo(), readHugePages()]);
   const cores = cpus().length || availableParallelism();
   return { ...describeMachine(options, { cores, gauges, hugePages, measure }), nodeInfo };

@@ -75,12 +75,13 @@ describe("the machine's side of a node", () => {
     const csi = `${ROOT}/pods/${uid}/volumes/kubernetes.io~csi`;
     await agent.stop();
     mkdirSync(`${csi}/pvc-1`, { recursive: true });
-    writeFileSync(`${CHECKPOINTS}/${uid}.json`, '{"format":1,"sha');
+    rmSync(`${CHECKPOINTS}/${uid}.json`);
     agent.start();
     expect((await agent.exited)[0]).not.toBe(0);
     expect(agent.log()).toContain(`default/${pod.name}: csi volume pvc-1`);
 
     rmSync(csi, { recursive: true });
+    writeFileSync(`${CHECKPOINTS}/${uid}.json`, '{"format":1,"sha');
     agent.start();
     await agent.nodeReady();
     await pod.stays('it runs on', (p) => ready(p) && restarts(p, 'app') === 0, 2);

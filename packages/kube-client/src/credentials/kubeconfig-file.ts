@@ -62,7 +62,9 @@ export async function fileCredentials(
     if (!rereading && clock.monotonic() - readAt >= REREAD_MS) {
       rereading = reread().finally(() => (rereading = undefined));
       // A node whose disk hangs must still be able to say so.
-      await withDeadline({ clock, ms: REREAD_TIMEOUT_MS, what: 'Reading the credentials' }, () => rereading).catch(() => {});
+      await withDeadline({ clock, ms: REREAD_TIMEOUT_MS, what: 'Reading the credentials' }, () => rereading).catch(
+        () => {},
+      );
     }
     const { server, proxy, ca, cluster, user } = loaded;
     const secure = server.protocol === 'https:';

@@ -33,7 +33,8 @@ const DEFAULT_THRESHOLDS = { 'memory.available': '100Mi', 'nodefs.available': '1
 export async function readMachine(options: MachineOptions): Promise<Machine> {
   // Calls that overlap share one, so that a disk that hangs does not take one thread after another.
   let measuring: Promise<Gauges> | undefined;
-  const measure = (): Promise<Gauges> => (measuring ??= readGauges(options.rootDir).finally(() => (measuring = undefined)));
+  const measure = (): Promise<Gauges> =>
+    (measuring ??= readGauges(options.rootDir).finally(() => (measuring = undefined)));
   const [gauges, nodeInfo, hugePages] = await Promise.all([measure(), readNodeInfo(), readHugePages()]);
   const cores = cpus().length || availableParallelism();
   return { ...describeMachine(options, { cores, gauges, hugePages, measure }), nodeInfo };

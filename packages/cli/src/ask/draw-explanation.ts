@@ -21,13 +21,18 @@ const DURATIONS_SHOWN = 3;
 
 /** The verdict first, then how it came about, then what each probe has seen. No line is wider than `width`. */
 export function drawExplanation(explanation: Explanation, width: number): Line[] {
-  const { pod, phase, ready, summary, probes } = explanation;
+  const { pod, phase, ready, flapping, summary, probes, lastOutput = [] } = explanation;
   const ended = phase === 'Succeeded' || phase === 'Failed';
-  const state = ended ? phase : `${phase}, ${ready ? 'Ready' : 'not Ready'}`;
-  const tone = ready || phase === 'Succeeded' ? 'green' : ended ? 'red' : 'yellow';
+  const state = ended ? phase : `${phase}, ${flapping ? 'flapping' : ready ? 'Ready' : 'not Ready'}`;
+  const tone = (ready && !flapping) || phase === 'Succeeded' ? 'green' : ended ? 'red' : 'yellow';
   return [
     fit([toned('bold', `${pod.namespace}/${pod.name}`), '  ', toned(tone, state)], width),
     ...wrap(summary, width).map((text) => [text]),
+    ...lastOutput.flatMap(({ container, lines }): Line[] => [
+      [],
+      fit([toned('cyan', container), ' last wrote, before it failed:'], width),
+      ...lines.flatMap((line) => (widthOf([line]) > width - 2 ? wrap(line, width - 2) : [line])).map((text) => fit([toned('dim', '│ '), text], width)),
+    ]),
     [],
     ...drawTimeline(explanation, width),
     ...(probes.length > 0 ? [[], ...drawTable(PROBE_COLUMNS, probes, width)] : []),

@@ -3,7 +3,7 @@ import { describeAction, instanceIdOf, probeSettings, type PodContainer } from '
 import { findRow } from '../probe-table';
 import { ago, backOffOf, describeExit, excerpt, times, withDetail } from './phrases';
 import type { PodRecord } from './pod-record';
-import { describeTrouble } from './probe-log';
+import { describeFailures } from './probe-log';
 
 export interface Member extends PodContainer {
   status: ContainerStatus;
@@ -42,7 +42,7 @@ export function describeRestart(
 }
 
 /** What keeps a container from being ready, or an init container from being done. */
-export function describeHoldUp(record: PodRecord, member: Member, now: number): string {
+export function describeWhyNotReady(record: PodRecord, member: Member, now: number): string {
   const { running, terminated } = member.status.state;
   if (terminated) return `${nameOf(member)} has stopped: ${whyEnded(record, member, terminated)}`;
   if (!running) return describeWait(record, member);
@@ -56,11 +56,11 @@ function describeRunning(record: PodRecord, { container, role, status }: Member)
     const log = findRow(record.probes, { container: container.name, kind });
     const spec = container[`${kind}Probe`];
     const action = log?.settings.action ?? (spec && probeSettings(spec).action);
-    return describeTrouble(log) ?? (action && `${kind} probe ${describeAction(action)} has not passed yet`);
+    return describeFailures(log) ?? (action && `${kind} probe ${excerpt(describeAction(action))} has not passed yet`);
   };
-  const trouble = probe(status.started ? 'readiness' : 'startup');
-  if (status.started) return trouble ? `is running, but its ${trouble}` : 'is running, but is not ready';
-  if (trouble) return `has not started, as its ${trouble}`;
+  const failures = probe(status.started ? 'readiness' : 'startup');
+  if (status.started) return failures ? `is running, but its ${failures}` : 'is running, but is not ready';
+  if (failures) return `has not started, as its ${failures}`;
   return container.lifecycle?.postStart ? 'has not started, as its postStart hook is still running' : 'is starting';
 }
 
@@ -90,9 +90,9 @@ function describeWait(record: PodRecord, member: Member): string {
       if (message) return withDetail(`${name} cannot start`, message);
       if (entries.at(-1)?.text.startsWith('Pulling')) return `the image ${container.image} of ${name} is being pulled`;
       const last = record.timeline.entries.at(-1);
-      const setback = last?.kind === 'event' && last.warning && last.text.startsWith('Failed') ? last.text : undefined;
-      return setback
-        ? withDetail(`${name} cannot start`, setback.replace(/^Failed\w+: /, ''))
+      const failure = last?.kind === 'event' && last.warning && last.text.startsWith('Failed') ? last.text : undefined;
+      return failure
+        ? withDetail(`${name} cannot start`, failure.replace(/^Failed\w+: /, ''))
         : `${name} is being created`;
     }
     default:

@@ -39,11 +39,15 @@ export interface Explanation {
   at: number;
   phase: PodPhase;
   ready: boolean;
-  /** One sentence, on one line: why the pod is not Ready, or else why it last restarted. */
+  /** One sentence, on one line: why the pod keeps losing readiness, or is not Ready, or else why it last restarted. */
   summary: string;
+  /** Set while the summary is about readiness that was lost again and again. */
+  flapping?: boolean;
+  /** The last lines of each container whose latest exit was a failure, where the runtime has them. */
+  lastOutput?: { container: string; lines: string[] }[];
   /** Oldest first. */
   timeline: TimelineEntry[];
-  /** How many older entries the timeline has let go of. */
+  /** How many older entries the timeline has dropped. */
   omitted: number;
   probes: ProbeHistory[];
 }

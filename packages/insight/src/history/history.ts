@@ -1,6 +1,8 @@
-import { systemClock, type Plugin, type PodView } from '@podwright/contracts';
+import { systemClock, type Plugin, type PluginHost, type PodView } from '@podwright/contracts';
 import { isConditionTrue } from '@podwright/pod-model';
 import type { Explanation, ProbeHistory } from './explanation';
+import { describeFlapping } from './flapping';
+import { readLastOutput } from './last-output';
 import { createPodRecord, noteAttempt, noteEvent, noteStop, noteView, type PodRecord } from './pod-record';
 import { readProbeLog } from './probe-log';
 import { summarize } from './summary';
@@ -12,7 +14,7 @@ export interface History extends Plugin {
   recentProbes: (uid: string) => ProbeHistory[];
 }
 
-/** News of a pod may come just before its first status, or just after its last. It waits this long for a status. */
+/** An event or attempt may come just before its first status, or just after its last. It waits this long for a status. */
 const UNCLAIMED_MS = 60_000;
 
 /** Remembers what happened to each pod, within a fixed bound, for as long as the agent has the pod. */
@@ -38,8 +40,10 @@ export function history(): History {
     unclaimed.delete(uid);
   }
 
-  function changed(view: PodView): void {
-    noteView(recordOf(view.pod.metadata.uid), view, clock.now());
+  function noteChange(host: PluginHost, view: PodView): void {
+    const record = recordOf(view.pod.metadata.uid);
+    noteView(record, view, clock.now());
+    readLastOutput(host, view, record.lastOutput);
     unclaimed.delete(view.pod.metadata.uid);
   }
 
@@ -48,6 +52,7 @@ export function history(): History {
     ownMembers: ['explain', 'recentProbes'],
     start(host) {
       clock = host.clock;
+      const changed = (view: PodView): void => noteChange(host, view);
       host.pods.list().forEach(changed);
       host.pods.follow({ changed, removed: ({ pod }) => forget(pod.metadata.uid) });
     },
@@ -66,12 +71,15 @@ export function history(): History {
 
 function explain(record: PodRecord, view: PodView, now: number): Explanation {
   const { metadata, status } = view.pod;
+  const lastOutput = [...record.lastOutput].flatMap(([container, { lines }]) => (lines.length > 0 ? [{ container, lines }] : []));
   return {
     pod: { name: metadata.name, namespace: metadata.namespace, uid: metadata.uid },
     at: now,
     phase: status.phase ?? 'Pending',
     ready: isConditionTrue(status, 'Ready'),
     summary: summarize(record, view, now),
+    ...(describeFlapping(record, view, now) && { flapping: true }),
+    ...(lastOutput.length > 0 && { lastOutput }),
     timeline: record.timeline.entries
       .map(({ topic, container, ...entry }) => (container === undefined ? entry : { ...entry, container }))
       .sort((a, b) => a.at - b.at),

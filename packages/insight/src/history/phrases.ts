@@ -5,7 +5,10 @@ const LONGEST_TEXT = 300;
 
 /** One short line of a text that may be long. */
 export function excerpt(text: string): string {
-  const line = text.replace(/\s+/g, ' ').trim();
+  return truncate(text.slice(0, 10 * LONGEST_TEXT).replace(/\s+/g, ' ').trim());
+}
+
+export function truncate(line: string): string {
   const cut = line.length > LONGEST_TEXT ? `${line.slice(0, LONGEST_TEXT - 1)}…` : line;
   // A slice keeps the whole of its source alive. A copy does not.
   return Buffer.from(cut).toString();
@@ -40,6 +43,7 @@ export function describeFailure({ status, reason, output }: ProbeOutcome, timeou
   if (reason === 'timeout') return `timed out after ${span(timeoutMs)}`;
   if (status === 'error') return `could not be run${quoted}`;
   if (reason === 'refused') return 'was refused a connection';
+  if (reason === 'mismatch') return output.replace('HTTP probe failed: ', '');
   const code = reason === 'status' ? /statuscode: (\d+)/.exec(output)?.[1] : undefined;
   return code ? `got status ${code}` : `failed${quoted}`;
 }

@@ -1,7 +1,9 @@
 import type { Activity, PodEvent, PodView, StopCause } from '@podwright/contracts';
 import { findRow, type ProbeActivity } from '../probe-table';
+import { noteReadiness, type ReadinessLosses } from './flapping';
+import type { LastOutput } from './last-output';
 import { excerpt } from './phrases';
-import { createProbeLog, describeTrouble, logAttempt, nameProbe, type ProbeLog } from './probe-log';
+import { createProbeLog, describeFailures, logAttempt, nameProbe, type ProbeLog } from './probe-log';
 import { statusChanges } from './status-changes';
 import { addEntry, type Timeline } from './timeline';
 
@@ -12,20 +14,24 @@ export interface PodRecord {
   probes: ProbeLog[];
   /** Why each container was last killed. */
   kills: { container: string; instanceId: string; why: string }[];
+  losses: ReadinessLosses;
+  /** By container. */
+  lastOutput: Map<string, LastOutput>;
 }
 
 export function createPodRecord(): PodRecord {
-  return { timeline: { entries: [], omitted: 0 }, probes: [], kills: [] };
+  return { timeline: { entries: [], omitted: 0 }, probes: [], kills: [], losses: { times: [] }, lastOutput: new Map() };
 }
 
 export function noteView(record: PodRecord, view: PodView, at: number): void {
+  noteReadiness(record, view, at);
   // An event may come just before the first status, yet the pod's arrival came before both.
   const early = record.view ? [] : record.timeline.entries.splice(0);
   for (const change of statusChanges(record.view, view, early[0]?.at ?? at)) {
     addEntry(record.timeline, change);
     if (change.kind !== 'exit') continue;
     // What an instance's probes found says nothing about the next one.
-    for (const log of record.probes) if (log.container === change.container) log.trouble = undefined;
+    for (const log of record.probes) if (log.container === change.container) log.failures = undefined;
   }
   record.timeline.entries.push(...early);
   record.view = view;
@@ -35,8 +41,8 @@ export function noteAttempt(record: PodRecord, attempt: ProbeActivity, at: numbe
   let log = findRow(record.probes, attempt);
   if (!log) record.probes.push((log = createProbeLog(attempt)));
   logAttempt(log, attempt, at);
-  if (!log.trouble || !attempt.counted) return;
-  const text = `${nameProbe(log)} ${log.trouble.failure}`;
+  if (!log.failures || !attempt.counted) return;
+  const text = `${nameProbe(log)} ${log.failures.failure}`;
   addEntry(record.timeline, { at, kind: 'probe', container: log.container, text, warning: true, topic: log.kind });
 }
 
@@ -55,9 +61,9 @@ const STOP_CAUSES: Record<StopCause['kind'], string> = {
 export function noteStop(record: PodRecord, stop: Extract<Activity, { type: 'stop' }>, at: number): void {
   const { container, instanceId, cause } = stop;
   const kind = cause.kind === 'liveness-probe' ? 'liveness' : cause.kind === 'startup-probe' ? 'startup' : undefined;
-  const trouble = kind && describeTrouble(findRow(record.probes, { container, kind }));
+  const failures = kind && describeFailures(findRow(record.probes, { container, kind }));
   const told = cause.message && excerpt(cause.message.replace(/^Killed: /, ''));
-  const why = trouble ? `its ${trouble}` : (told ?? STOP_CAUSES[cause.kind]);
+  const why = failures ? `its ${failures}` : (told ?? STOP_CAUSES[cause.kind]);
   const warning = cause.kind !== 'termination';
   addEntry(record.timeline, { at, kind: 'kill', container, text: `stopping: ${why}`, warning });
   if (!warning) return;

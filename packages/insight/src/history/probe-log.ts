@@ -13,11 +13,13 @@ export interface ProbeLog extends ProbeRow {
   ring: ProbeRecord[];
   attempts: number;
   /** The present instance's run of bad attempts. It has a count of 0 while only warm-up attempts have failed. */
-  trouble?: { failure: string; count: number; alike: boolean };
+  failures?: { failure: string; count: number; alike: boolean };
+  /** Unlike `failures`, it outlasts a success. */
+  lastFailure?: string;
 }
 
 export function createProbeLog({ container, kind, settings }: ProbeActivity): ProbeLog {
-  return { container, kind, settings, ring: [], attempts: 0, trouble: undefined };
+  return { container, kind, settings, ring: [], attempts: 0, failures: undefined, lastFailure: undefined };
 }
 
 export function logAttempt(log: ProbeLog, { settings, result, counted }: ProbeActivity, at: number): void {
@@ -32,24 +34,25 @@ export function logAttempt(log: ProbeLog, { settings, result, counted }: ProbeAc
   record.counted = counted;
   log.settings = settings;
 
-  const before = log.trouble;
-  if (status === 'success' || status === 'warning') log.trouble = undefined;
+  const before = log.failures;
+  if (status === 'success' || status === 'warning') log.failures = undefined;
   else {
     const failure = describeFailure(record, settings.timeoutMs);
+    log.lastFailure = failure;
     const alike = !before?.count || (before.alike && before.failure === failure);
-    log.trouble = { failure, count: (before?.count ?? 0) + Number(counted), alike };
+    log.failures = { failure, count: (before?.count ?? 0) + Number(counted), alike };
   }
 }
 
 /** `liveness probe GET /healthz`. */
 export function nameProbe({ kind, settings }: Pick<ProbeLog, 'kind' | 'settings'>): string {
-  return `${kind} probe ${describeAction(settings.action)}`;
+  return `${kind} probe ${excerpt(describeAction(settings.action))}`;
 }
 
 /** `liveness probe GET /healthz timed out after 1 s, 3 times in a row`, or nothing if its last attempt passed. */
-export function describeTrouble(log: ProbeLog | undefined): string | undefined {
-  if (!log?.trouble) return undefined;
-  const { failure, count, alike } = log.trouble;
+export function describeFailures(log: ProbeLog | undefined): string | undefined {
+  if (!log?.failures) return undefined;
+  const { failure, count, alike } = log.failures;
   if (count <= 1) return `${nameProbe(log)} ${failure}`;
   if (alike) return `${nameProbe(log)} ${failure}, ${count} times in a row`;
   return `${nameProbe(log)} failed ${count} times in a row, and the last time it ${failure}`;
@@ -60,7 +63,7 @@ export function readProbeLog({ container, kind, settings, ring, attempts }: Prob
   return {
     ...(container !== undefined && { container }),
     kind,
-    action: describeAction(settings.action),
+    action: excerpt(describeAction(settings.action)),
     periodMs: settings.periodMs,
     results: [...ring.slice(oldest), ...ring.slice(0, oldest)].map((record) => ({ ...record })),
   };

@@ -1,10 +1,10 @@
 import type { ContainerStatus, PodView, TerminatedState, Timestamp } from '@podwright/contracts';
 import { containersOf, containerStatusesOf, hasEnded, isConditionTrue, type PodContainer } from '@podwright/pod-model';
-import { backOffOf, describeExit, withDetail } from './phrases';
-import type { Happening } from './timeline';
+import { backOffOf, describeExit, excerpt, withDetail } from './phrases';
+import type { NewEntry } from './timeline';
 
 /** What happened between two versions of a pod. With no earlier one, what the status tells of its past. */
-export function statusChanges(before: PodView | undefined, view: PodView, now: number): Happening[] {
+export function statusChanges(before: PodView | undefined, view: PodView, now: number): NewEntry[] {
   // The moment of seeing is finer than a status's whole seconds, unless the thing happened well before.
   const timeOf = (stamp: Timestamp | undefined): number => {
     const at = Date.parse(stamp ?? '');
@@ -24,15 +24,15 @@ export function statusChanges(before: PodView | undefined, view: PodView, now: n
 
 type TimeOf = (stamp?: Timestamp) => number;
 
-function ofPod(text: string, at: number, warning: boolean = false): Happening {
+function ofPod(text: string, at: number, warning: boolean = false): NewEntry {
   return { at, kind: 'pod', text, warning };
 }
 
-function podChanges(before: PodView | undefined, { pod, stage }: PodView, timeOf: TimeOf): Happening[] {
+function podChanges(before: PodView | undefined, { pod, stage }: PodView, timeOf: TimeOf): NewEntry[] {
   const { status } = pod;
   const was = before?.pod.status;
   const since = (type: string): number => timeOf(status.conditions?.find((c) => c.type === type)?.lastTransitionTime);
-  const changes: Happening[] = [];
+  const changes: NewEntry[] = [];
   if (
     pod.spec.initContainers?.length &&
     isConditionTrue(status, 'Initialized') &&
@@ -52,6 +52,9 @@ function podChanges(before: PodView | undefined, { pod, stage }: PodView, timeOf
       warning: !ready && stage === 'active' && !hasEnded(status),
     });
   }
+  if (status.message && status.message !== was?.message && !hasEnded(status)) {
+    changes.push(ofPod(excerpt(status.message), timeOf(), true));
+  }
   if (hasEnded(status) && !hasEnded(was)) {
     changes.push(ofPod(withDetail(`${status.phase}`, status.message), timeOf(), status.phase === 'Failed'));
   }
@@ -63,9 +66,9 @@ function containerChanges(
   before: ContainerStatus | undefined,
   status: ContainerStatus,
   timeOf: TimeOf,
-): Happening[] {
-  const changes: Happening[] = [];
-  const add = (kind: Happening['kind'], text: string, at: number, warning: boolean = false): number =>
+): NewEntry[] {
+  const changes: NewEntry[] = [];
+  const add = (kind: NewEntry['kind'], text: string, at: number, warning: boolean = false): number =>
     changes.push({ at, kind, container: container.name, text, warning });
   const exitsOf = (of?: ContainerStatus): TerminatedState[] =>
     [of?.lastState.terminated, of?.state.terminated].filter((exit) => exit !== undefined);

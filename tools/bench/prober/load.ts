@@ -28,7 +28,8 @@ export interface Figures {
 type Seen = (beganAt: number, passed: boolean) => void;
 
 const PERIOD_MS = 1000;
-const SETTLE_MS = 3000;
+// Long enough for the compiler to have optimized what each probe runs.
+const SETTLE_MS = 6000;
 const MIB = 2 ** 20;
 
 const CONTENDERS = {

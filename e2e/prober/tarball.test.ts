@@ -4,6 +4,7 @@ import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'n
 import { tmpdir } from 'node:os';
 import { resolve } from 'node:path';
 import { promisify } from 'node:util';
+import { build } from 'esbuild';
 import { afterAll, beforeAll, expect, it } from 'vitest';
 
 const folder = mkdtempSync(`${tmpdir()}/prober-tarball-`);
@@ -12,6 +13,7 @@ const tool = (name) => resolve('node_modules/.bin', name);
 const env = { ...process.env, npm_config_offline: 'true' };
 const run = (file, args, cwd = folder) => promisify(execFile)(file, args, { cwd, env, timeout: 120_000 });
 const PASSING = JSON.stringify({ exec: { command: ['true'] }, timeoutSeconds: 30 });
+const MODELS = resolve('node_modules/@kubernetes/client-node/dist/gen/models');
 let packed;
 
 async function script(name, source) {
@@ -20,7 +22,7 @@ async function script(name, source) {
 }
 
 beforeAll(async () => {
-  await run('npm', ['run', 'build'], 'packages/prober');
+  await run('npm', ['run', 'build:libraries', '--', 'prober'], '.');
   [packed] = JSON.parse((await run('npm', ['pack', '--json', '--pack-destination', folder], 'packages/prober')).stdout);
   writeFileSync(`${folder}/package.json`, '{}');
   await run('npm', ['install', '--no-audit', `./${packed.filename}`]);
@@ -41,26 +43,61 @@ it.concurrent('runs every example of its README', async () => {
     expect(['js', 'sh']).toContain(language);
     printed += (await (language === 'js' ? script('example.mjs', source) : run('sh', ['-ec', source]))).stdout;
   }
-  expect(printed).toMatch(/^success ok ok\n.*live: false.*bytes free.*both are up\n.*"healthy":false/s);
+  expect(printed).toMatch(/^success ok ok\n.*live: false.*got "DOWN".*gone unhealthy refused.*bytes free.*both are up\n.*"healthy":false/s);
 });
 
-it.concurrent('works from CommonJS', async () => {
-  const source = `require('@podwright/prober').probe(${PASSING}).then(({ status }) => console.log(status));`;
-  expect((await script('common.cjs', source)).stdout).toBe('success\n');
+const USE = `(async () => {
+  const server = net.createServer((socket) => socket.once('data', (bytes) => socket.end(bytes[0] === 42 ? '+PONG\\r\\n' : 'HTTP/1.1 401 No\\r\\n\\r\\n')));
+  await new Promise((done) => server.listen(0, '127.0.0.1', done));
+  const at = '127.0.0.1:' + server.address().port;
+  const targets = [${PASSING}, at, 'redis://' + at, 'http://' + at, 'file:package.json', () => true];
+  await waitFor(targets, { expect: { status: 401 }, timeoutMs: 60_000 });
+  const pool = monitorPool({ probe: { failureThreshold: 1 } });
+  pool.add('db', 'postgres://127.0.0.1:1');
+  for await (const { name, health } of pool) if (!console.log(name, health)) break;
+  server.close();
+})();`;
+const IMPORTS = "import net from 'node:net'; import { monitorPool, waitFor } from '@podwright/prober';";
+
+it.concurrent.each([
+  ['use.cjs', "const net = require('node:net'), { monitorPool, waitFor } = require('@podwright/prober');"],
+  ['use.mjs', IMPORTS],
+])('works from %s', async (name, imports) => {
+  expect((await script(name, imports + USE)).stdout).toBe('db unhealthy\n');
+});
+
+it.concurrent('works inside a bundle that is an ES module', async () => {
+  const stdin = { contents: IMPORTS + USE, resolveDir: folder };
+  await build({ stdin, bundle: true, platform: 'node', format: 'esm', outfile: `${folder}/bundle.mjs` });
+  expect((await run(process.execPath, ['bundle.mjs'])).stdout).toBe('db unhealthy\n');
+});
+
+it.concurrent('prints its version', async () => {
+  expect((await run(BIN, ['--version'])).stdout).toBe(`${packed.version}\n`);
 });
 
 it.concurrent("has types that check in a strict project with only Node's", async () => {
   const source = `
-    import { monitor, probe, waitFor, type ProbeHandler, type ProbeReason } from '@podwright/prober';
+    import { monitor, monitorPool, probe, waitFor, type ProbeHandler, type ProbeReason } from '@podwright/prober';
     import { runProbeCommand } from '@podwright/prober/command';
+    import { V1ContainerPort, V1Probe } from './models.cjs';
     const mine: ProbeHandler = async (_options, { host }) => ({ status: 'success', output: host });
     export async function use(): Promise<[ProbeReason, number]> {
       await waitFor(['tcp://localhost:1', { handler: { name: 'mine' } }], { handlers: { mine } });
       for await (const { ready } of monitor({ readinessProbe: { grpc: { port: 1 } } })) if (ready) break;
+      await waitFor([':1', ({ signal }) => !signal.aborted], { intervalMs: 50, expect: { status: [200, '4xx'], body: /ok/ } });
+      const [spec, ports] = [new V1Probe(), [new V1ContainerPort()]];
+      await Promise.all([probe(spec, { ports }), waitFor(spec), waitFor([{ ...spec, periodMilliseconds: 50 }])]);
+      monitor({ livenessProbe: spec, readinessProbe: undefined });
+      monitorPool({ probe: spec }).add('a', spec);
       // @ts-expect-error A port is needed.
       void probe({ httpGet: {} });
       return [(await probe({ httpGet: { port: 1 } })).reason, await runProbeCommand([])];
     }`;
+  // The library is an ES module, which a CommonJS file can take only types from.
+  const model = (name) => `import('${MODELS}/${name}.js', { with: { 'resolution-mode': 'import' } }).${name}`;
+  const models = ['V1Probe', 'V1ContainerPort'].map((name) => `export const ${name}: new () => ${model(name)};`);
+  writeFileSync(`${folder}/models.d.cts`, models.join('\n'));
   for (const name of ['use.mts', 'use.cts']) writeFileSync(`${folder}/${name}`, source);
   const flags = ['--strict', '--noEmit', '--module', 'node16', '--lib', 'es2022', '--types', 'node'];
   const checked = run(tool('tsc'), [...flags, '--typeRoots', resolve('node_modules/@types'), 'use.mts', 'use.cts']);

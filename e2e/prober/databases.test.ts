@@ -16,9 +16,9 @@ const children = [];
 
 const run = (file, args) => promisify(execFile)(file, args, NOBODY);
 
-function start(file, args) {
+function start(file, args, user = NOBODY) {
   const log = openSync(`${folder}/${file.split('/').at(-1)}.log`, 'a');
-  const child = spawn(file, args, { ...NOBODY, stdio: ['pipe', log, log] });
+  const child = spawn(file, args, { ...user, stdio: ['pipe', log, log] });
   children.push(child);
   const exited = once(child, 'exit');
   return { signal: (name) => child.kill(name), stop: (name) => (child.kill(name), exited), exited };
@@ -85,7 +85,11 @@ it.concurrent('probes MariaDB a thousand times without being blocked, as a bare 
   await run('mariadb-install-db', [...flags, '--auth-root-authentication-method=normal', '--skip-test-db']);
   expect(await probe(url, patient)).toMatchObject({ reason: 'refused' });
 
-  const server = start('/usr/sbin/mariadbd', [...flags, socket, `--pid-file=${folder}/maria.pid`, '--max-connect-errors=5']);
+  // It counts errors only for a client whose name it could look up, so it gets a hosts file of its own.
+  appendFileSync(`${folder}/hosts`, `127.0.0.1 localhost\n${NODE_IP} client.test\n`);
+  const withHosts = ['--mount', 'sh', '-c', `mount --bind ${folder}/hosts /etc/hosts && exec "$@"`, 'sh'];
+  const own = [socket, '--user=nobody', `--pid-file=${folder}/maria.pid`, '--max-connect-errors=5'];
+  const server = start('unshare', [...withHosts, '/usr/sbin/mariadbd', ...flags, ...own], {});
   await waitFor(`mysql://unix:${folder}/maria.sock`, patient);
   await sql("CREATE USER app@'%' IDENTIFIED BY 'secret'; FLUSH HOSTS");
   for (let count = 0; count < 1000; count += 1) expect(await probe(url, patient)).toMatchObject({ status: 'success' });

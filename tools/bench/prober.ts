@@ -70,13 +70,13 @@ const columns = [
 row(...columns);
 row(...columns.map(() => '---'));
 const brief = Math.ceil(seconds / 3);
-const light = measure({ contender: 'prober', targets: NODE_LOAD, seconds: brief });
-const race = { targets: RACE_LOAD, seconds };
+const light = measure({ contender: 'prober', targets: NODE_LOAD, seconds: brief, settleSeconds: 3 });
+const race = { targets: RACE_LOAD, seconds, settleSeconds: seconds };
 const ours = measure({ contender: 'prober', ...race });
 const theirs = await measureHaproxy({ ...race, ports, folder: OUT, answered });
 print('HAProxy', race, theirs);
-measure({ contender: 'node:http', targets: RACE_LOAD, seconds: brief });
-const peak = measure({ contender: 'prober', targets: PEAK_LOAD, seconds: 2 * seconds });
+measure({ contender: 'node:http', ...race, seconds: brief });
+const peak = measure({ contender: 'prober', targets: PEAK_LOAD, seconds: 5 * brief, settleSeconds: 4 });
 const [bareMs = 0, probeMs = 0] = startMs(['-e', '0'], [`${OUT}/bin.cjs`, `tcp://127.0.0.1:${ports[0]}`]);
 server.stdin.end();
 

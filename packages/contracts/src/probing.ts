@@ -108,7 +108,7 @@ export interface ProbeContext {
   host: string;
   target: ProbeTarget;
   timeoutMs: number;
-  /** Aborts at the timeout, or when the result is no longer wanted. Let go of sockets then. */
+  /** Aborts at the timeout, or when the result is no longer wanted. Close sockets then. */
   signal: AbortSignal;
 }
 

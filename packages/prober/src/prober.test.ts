@@ -174,7 +174,7 @@ describe('a hook', () => {
     await expect(hook({ port: CLOSED_PORT })).rejects.toThrow(/connection refused/);
   });
 
-  it('lets go of its connection when aborted', async () => {
+  it('closes its connection when aborted', async () => {
     const controller = new AbortController();
     let peer;
     const port = await raw((socket) => ((peer = socket), controller.abort(new Error('enough'))));

@@ -22,12 +22,12 @@ export function byContainers(
 }
 
 export function byExpression(
-  { source, holds }: NonNullable<Policy['expression']>,
+  { source, evaluate }: NonNullable<Policy['expression']>,
   { containers }: ReadinessContext,
 ): ReadinessVerdict {
   const subject = `the readiness expression ${source.replace(/\s+/g, ' ').replace(/(?<=^.{200}).+/, '…')}`;
   try {
-    if (holds(new Map(containers.map(({ name, ready }) => [name, ready])))) return { ready: true };
+    if (evaluate(new Map(containers.map(({ name, ready }) => [name, ready])))) return { ready: true };
   } catch (error) {
     return { ready: false, reason: 'ReadinessExpressionFailed', message: `${subject} failed: ${messageOf(error)}` };
   }

@@ -15,7 +15,7 @@ export function createResultsCache({ log = silentLog }: ResultsCacheOptions = {}
   const subscriptions = new Set<Subscription>();
   const undelivered: { subscription: Subscription; change: ResultChange }[] = [];
 
-  const complain = (error: unknown): void => log.warn('A probe result subscriber failed', { error: messageOf(error) });
+  const logFailure = (error: unknown): void => log.warn('A probe result subscriber failed', { error: messageOf(error) });
 
   function publish(change: ResultChange): void {
     const delivering = undelivered.length > 0;
@@ -26,9 +26,9 @@ export function createResultsCache({ log = silentLog }: ResultsCacheOptions = {}
       if (!subscriptions.has(next.subscription)) continue;
       try {
         const pending = next.subscription.subscriber(next.change);
-        if (pending instanceof Promise) pending.catch(complain);
+        if (pending instanceof Promise) pending.catch(logFailure);
       } catch (error) {
-        complain(error);
+        logFailure(error);
       }
     }
     undelivered.length = 0;

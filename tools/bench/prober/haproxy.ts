@@ -6,7 +6,7 @@ import type { Figures, Load } from './load';
 
 const SETTLE_MS = 2000;
 
-export interface HaproxyRun extends Omit<Load, 'contender'> {
+export interface HaproxyRun extends Pick<Load, 'targets' | 'seconds' | 'ports'> {
   folder: string;
   /** How many requests the targets have answered so far. */
   answered(): Promise<number>;

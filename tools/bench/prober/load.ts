@@ -10,6 +10,8 @@ export interface Load {
   /** Each is probed once a second. */
   targets: number;
   seconds: number;
+  /** Before the measuring, for the compiler to optimize what each probe runs. */
+  settleSeconds: number;
   ports: number[];
 }
 
@@ -28,8 +30,6 @@ export interface Figures {
 type Seen = (beganAt: number, passed: boolean) => void;
 
 const PERIOD_MS = 1000;
-// Long enough for the compiler to have optimized what each probe runs.
-const SETTLE_MS = 6000;
 const MIB = 2 ** 20;
 
 const CONTENDERS = {
@@ -60,7 +60,7 @@ function heapAfterGc(): number {
   return process.memoryUsage().heapUsed;
 }
 
-const { contender, targets, seconds, ports } = JSON.parse(process.argv[2]!) as Load;
+const { contender, targets, seconds, settleSeconds, ports } = JSON.parse(process.argv[2]!) as Load;
 const stop = new AbortController();
 setMaxListeners(0, stop.signal);
 const latenessUs = createHistogram();
@@ -81,7 +81,7 @@ for (let index = 0; index < targets; index += 1) {
   setTimeout(begin, (index * PERIOD_MS) / targets);
 }
 
-await sleep(SETTLE_MS);
+await sleep(settleSeconds * 1000);
 const heapBefore = heapAfterGc();
 latenessUs.reset();
 const before = { probes, cpu: process.cpuUsage(), at: performance.now() };

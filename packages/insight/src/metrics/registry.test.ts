@@ -1,5 +1,5 @@
-import { createManualClock } from '@podwright/testing';
-import { expect, it, vi } from 'vitest';
+import { testHost } from '@podwright/testing';
+import { expect, it } from 'vitest';
 import { metrics } from './metrics';
 import { createProcessMetrics } from './process-metrics';
 
@@ -7,9 +7,9 @@ const gauge = (name, ...samples) => ({ name, help: 'Help.', type: 'gauge', sampl
 
 function start() {
   const plugin = metrics();
-  const host = { clock: createManualClock(), log: { warn: vi.fn() } };
+  const host = testHost();
   const scrape = async () => (await plugin.routes['/metrics']({ host })).body;
-  return { plugin, registry: plugin.provides[0].get(), scrape, ...host };
+  return { plugin, registry: plugin.provides[0].get(), scrape, host };
 }
 
 it('serves what plugins add, until they take it back', async () => {
@@ -29,13 +29,13 @@ it.each([
   ['gives a bad label', () => [gauge('a', { labels: { 'x/y': '' }, value: 1 })], 'not a label name'],
   ['takes a built-in name', () => [gauge('kubelet_running_pods', { value: 1 })], "the agent's own"],
 ])('serves the other series when a collector %s, and warns once', async (_, collect, why) => {
-  const { registry, scrape, clock, log } = start();
+  const { registry, scrape, host } = start();
   registry.add(collect);
   registry.add(() => [gauge('good', { value: 2 })]);
   const pages = [scrape(), scrape()];
-  await clock.advance(5000);
+  await host.clock.advance(5000);
   for (const page of pages) expect(await page).toMatch(/_count 0\n# HELP good Help.\n# TYPE good gauge\ngood 2\n$/);
-  expect(log.warn.mock.calls).toEqual([[expect.any(String), { error: expect.stringContaining(why) }]]);
+  expect(host.logged.map((entry) => JSON.stringify(entry))).toEqual([expect.stringContaining(why)]);
 });
 
 it('records a stall of the event loop', async () => {

@@ -10,7 +10,7 @@ export const DEFAULT_REASONS: Record<ProbeOutcome['status'], ProbeReason> = {
   error: 'cannot-run',
 };
 
-/** Runs somebody's own handler, and holds it to the timeout and to the shape of an outcome. */
+/** Runs somebody's own handler, and enforces the timeout and the shape of an outcome. */
 export function customCheck(
   name: string,
   handler: ProbeHandler,

@@ -60,7 +60,13 @@ async function send(request: Request, { target, clock, resolver, signal }: HookO
   const aborted = new Promise<never>((_, reject) =>
     attempt.defer(onAbort(signal, () => reject(signal.reason as Error))),
   );
-  const sender = createSender(request, { target, timeoutMs: Infinity, tls: UNVERIFIED }, { bodyBytes: () => 0 });
+  const sender = createSender(request, { target, timeoutMs: Infinity, tls: UNVERIFIED }, {
+    bodyBytes: () => 0,
+    onReply() {},
+    onError(error) {
+      throw error;
+    },
+  });
   await Promise.race([aborted, sender(attempt)]).finally(() => over.abort());
 }
 

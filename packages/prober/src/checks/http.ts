@@ -61,30 +61,33 @@ export function httpCheck(action: NonNullable<ProbeAction['httpGet']>, context: 
       attempt.endWithin(FAILED_BODY_MS, () => judge({ ...head, body: bodySoFar() }));
       return MAX_OUTPUT_BYTES;
     },
+    onReply: judge,
+    onError: (error) => outcomeOf(toProbeError(error), prefix),
   });
-  const onError = (error: unknown): ProbeOutcome => outcomeOf(toProbeError(error), prefix);
 
   return {
     limitMs: context.timeoutMs,
     late: { status: 'failure', reason: 'timeout', output: `${prefix}timeout: no answer within ${within}` },
-    run: (attempt) => send(attempt).then(judge, onError),
+    run: send,
   };
 }
 
-export interface SendOptions extends Pick<ReadOptions, 'keepsHeaders'> {
+export interface SendOptions<T> extends Pick<ReadOptions, 'keepsHeaders'> {
   cleartextHttp2?: boolean;
   /** A redirect with such a status is the answer, and is not followed. */
   stopsAt?: (status: number) => boolean;
   /** As in `ReadOptions`, for the last reply. */
   bodyBytes(attempt: Attempt, head: ReplyHead, bodySoFar: () => string): number;
+  onReply: (last: Reply) => T;
+  onError: (error: unknown) => T;
 }
 
-/** What sends a request and gives the last reply, after redirects to the same host. No other host is ever dialled. */
-export function createSender(
+/** What sends a request, and follows redirects to the same host. No other host is ever dialled. */
+export function createSender<T>(
   first: Request,
   context: CheckContext,
-  options: SendOptions,
-): (attempt: Attempt) => Promise<Reply> {
+  options: SendOptions<T>,
+): (attempt: Attempt) => Promise<T> {
   const { cleartextHttp2, stopsAt, keepsHeaders } = options;
   const [firstBytes, firstDestination] = [encodeHttp1(first), destinationOf(first, context)];
   const redirectOf = (request: Request, head: ReplyHead): Request | undefined =>
@@ -117,14 +120,21 @@ export function createSender(
     });
   }
 
-  return async (attempt) => {
-    let request = first;
-    for (let sent = 0; sent < MAX_REQUESTS; sent += 1) {
-      const reply = await sendOnce(attempt, request);
-      const next = redirectOf(request, reply);
-      if (!next) return reply;
-      request = next;
-    }
-    throw new ProbeError('redirect', `stopped after ${MAX_REQUESTS} redirects`);
-  };
+  // Not a loop in an async function, which would cost every probe two more promises.
+  function send(attempt: Attempt, request: Request, sent: number): Promise<T> {
+    const onReply = (reply: Reply): T | Promise<T> => {
+      let next: Request | undefined;
+      try {
+        next = redirectOf(request, reply);
+      } catch (error) {
+        return options.onError(error);
+      }
+      if (!next) return options.onReply(reply);
+      if (sent < MAX_REQUESTS) return send(attempt, next, sent + 1);
+      return options.onError(new ProbeError('redirect', `stopped after ${MAX_REQUESTS} redirects`));
+    };
+    return sendOnce(attempt, request).then(onReply, options.onError);
+  }
+
+  return (attempt) => send(attempt, first, 1);
 }

@@ -159,7 +159,7 @@ it("says in words that an exec probe's program is not there", async () => {
   expect(stdout).toContain('Cannot run no-such-program: command not found');
 });
 
-it("holds a reply to the expectations, and prints a failing one's body as text", async () => {
+it("checks a reply against the expectations, and prints a failing one's body as text", async () => {
   const { url, requests } = await web((_, response) => response.writeHead(401, { A: 'b' }).end('{"db":\n"\x9bdown"}'));
   const expected = ['--expect-status', '200, 400-403', '--expect-body-regex', 'd.wn', '--expect-header', 'a: b'];
   expect((await run([url, '-X', 'POST', '--expect-json', '{}', ...expected])).status).toBe(0);

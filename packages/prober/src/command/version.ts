@@ -1,2 +1,2 @@
-/** A test holds it to package.json. */
+/** A test compares it with package.json. */
 export const VERSION = '0.1.0';

@@ -73,12 +73,12 @@ export function startProbing(deps: ProberDeps, subject: BoundSubject): Probing {
       if (!verdict || verdict.result === results[kind]) return;
       results[kind] = verdict.result;
       if (isFinal(kind, verdict.result)) stop(kind);
-      if (kind === 'startup' && verdict.result === Result.Success) open(true);
+      if (kind === 'startup' && verdict.result === Result.Success) startOthers(true);
       subject.onChange({ kind, result: verdict.result, cause: { last, count: verdict.count } });
     });
   }
 
-  function open(justStarted: boolean): void {
+  function startOthers(justStarted: boolean): void {
     begin('liveness', justStarted);
     begin('readiness', justStarted);
   }
@@ -88,7 +88,7 @@ export function startProbing(deps: ProberDeps, subject: BoundSubject): Probing {
     if (probes[kind]) subject.onChange({ kind, result: results[kind] });
   }
   if (probes.startup && results.startup !== Result.Success) begin('startup', false);
-  else open(restored.readiness === undefined);
+  else startOthers(restored.readiness === undefined);
 
   return { drain: () => stop('startup', 'liveness'), stop: () => stop(...PROBE_KINDS) };
 }

@@ -66,13 +66,13 @@ it('never overlaps attempts, and does not make up for the periods that a slow on
 it.each([
   [undefined, 100],
   [500, 500],
-])('holds a period to the floor (%s)', async (minPeriodMs, floor) => {
+])('raises a period to the floor (%s)', async (minPeriodMs, floor) => {
   const { clock, calls } = probed({ liveness: { periodMs: 10 } }, { prober: { minPeriodMs } });
   await clock.advance(floor * 3);
   expect(calls.liveness).toEqual([floor, floor * 2, floor * 3]);
 });
 
-it('holds exec probes to a second, and their warm-up to 250 ms', async () => {
+it('limits exec probes to one a second, and their warm-up to 250 ms', async () => {
   const times = [];
   const exec = async () => (times.push(clock.monotonic()), { exitCode: 1, output: '' });
   const readiness = { action: { exec: { command: ['false'] } }, periodMs: 100 };
@@ -90,7 +90,7 @@ it('takes no notice of the wall clock', async () => {
   expect(calls.liveness).toEqual([1000, 2000]);
 });
 
-it('holds one timer a tick, however many instances it probes', async () => {
+it('uses one timer a tick, however many instances it probes', async () => {
   const clock = createManualClock();
   let calls = 0;
   const handlers = { test: async () => (calls++, { status: 'success' }) };

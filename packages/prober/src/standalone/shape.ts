@@ -8,14 +8,14 @@ export function invalid(path: string, problem: string): PodwrightError {
 }
 
 /** The value is never quoted, since it may be a credential. */
-export function rule(expected: string, holds: (value: unknown) => boolean): Shape {
+export function rule(expected: string, isValid: (value: unknown) => boolean): Shape {
   return (value, path) => {
-    if (!holds(value)) throw invalid(path, `must be ${expected}`);
+    if (!isValid(value)) throw invalid(path, `must be ${expected}`);
   };
 }
 
-export function textThat(expected: string, holds: (text: string) => boolean): Shape {
-  return rule(expected, (value) => typeof value === 'string' && holds(value));
+export function textThat(expected: string, isValid: (text: string) => boolean): Shape {
+  return rule(expected, (value) => typeof value === 'string' && isValid(value));
 }
 
 export const anything: Shape = () => {};

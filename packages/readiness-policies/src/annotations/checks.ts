@@ -5,7 +5,7 @@ import { closestName } from '@podwright/pod-model';
 /** `where` is the path within the annotation's value, and is empty for the whole of it. */
 export type Check<T> = (value: unknown, where: string) => T;
 
-export function fault(where: string, message: string): PodwrightError {
+export function invalid(where: string, message: string): PodwrightError {
   return new PodwrightError('invalid-argument', where ? `${where} ${message}` : message);
 }
 
@@ -24,7 +24,7 @@ export function suggestion(name: string, known: readonly string[]): string {
 function check<T>(expected: string, passes: (value: unknown) => boolean): Check<T> {
   return (value, where) => {
     if (passes(value)) return value as T;
-    throw fault(where, value === undefined ? 'is required.' : `must be ${expected}, not ${quote(value)}.`);
+    throw invalid(where, value === undefined ? 'is required.' : `must be ${expected}, not ${quote(value)}.`);
   };
 }
 
@@ -63,7 +63,7 @@ export function fields<
     const inner = (name: string): string => (where ? `${where}.${name}` : name);
     const unknown = Object.keys(given).find((name) => !names.includes(name));
     if (unknown !== undefined)
-      throw fault(where, `has the unknown field ${quote(unknown)}. ${suggestion(unknown, names)}`);
+      throw invalid(where, `has the unknown field ${quote(unknown)}. ${suggestion(unknown, names)}`);
     const present = checks.filter(([name]) => name in required || (given[name] ?? null) !== null);
     const checked = present.map(([name, each]) => [name, each(given[name] ?? undefined, inner(name))]);
     return Object.fromEntries(checked) as Partial<Checked<Optional>> & Checked<Required>;

@@ -1,6 +1,6 @@
 import { statusRanges } from '@podwright/contracts';
 import type { ProbeOptions } from '../policy';
-import { anything, fault, fields, map, matching, quote, text, type Check } from './checks';
+import { anything, invalid, fields, map, matching, quote, text, type Check } from './checks';
 
 type Expectation = NonNullable<ProbeOptions['expect']>;
 
@@ -12,7 +12,7 @@ const headerName = matching('letters, digits and dashes', /^[-A-Za-z\d]+$/);
 
 const status: Check<Expectation['status']> = (value, where) => {
   if (statusRanges(value)) return value as Expectation['status'];
-  throw fault(where, `must be a status, a range such as "200-299", or a list of them, not ${quote(value)}.`);
+  throw invalid(where, `must be a status, a range such as "200-299", or a list of them, not ${quote(value)}.`);
 };
 
 const headers: Check<Expectation['headers']> = (value, where) =>
@@ -24,8 +24,8 @@ const expectation = fields({ status, body: text, json: anything, headers }, {});
 
 /** A tenant gets no pattern, whose cost nothing bounds. */
 export const checkExpectation: Check<Expectation> = (value, where) => {
-  if (hasMoreValues(value, MAX_VALUES)) throw fault(where, `is over the limit of ${MAX_VALUES} values.`);
-  if (JSON.stringify(value).length > MAX_LENGTH) throw fault(where, `is over the limit of ${MAX_LENGTH} characters.`);
+  if (hasMoreValues(value, MAX_VALUES)) throw invalid(where, `is over the limit of ${MAX_VALUES} values.`);
+  if (JSON.stringify(value).length > MAX_LENGTH) throw invalid(where, `is over the limit of ${MAX_LENGTH} characters.`);
   return expectation(value, where);
 };
 

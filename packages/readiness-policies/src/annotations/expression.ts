@@ -1,6 +1,6 @@
 import { Environment, type ASTNode } from '@marcbachmann/cel-js';
 import { messageOf } from '@podwright/contracts';
-import { fault, quote } from './checks';
+import { invalid, quote } from './checks';
 import { member, type Members } from './members';
 
 const MAX_LENGTH = 4096;
@@ -20,10 +20,10 @@ export type Expression = (ready: Map<string, boolean>) => boolean;
 
 /** Refuses an expression that is too large or too costly, that is not a condition, or that names no container. */
 export function compileExpression(source: string, members: Members): Expression {
-  if (source.length > MAX_LENGTH) throw fault('', `is over the limit of ${MAX_LENGTH} characters.`);
+  if (source.length > MAX_LENGTH) throw invalid('', `is over the limit of ${MAX_LENGTH} characters.`);
   const notCel = (error: unknown): Error => {
     const hint = /ready\.\w+-\w/.test(source) ? ' Write a name with a dash as ready["a-b"].' : '';
-    return fault('', `${quote(source)} is not valid CEL: ${summaryOf(error)}.${hint}`);
+    return invalid('', `${quote(source)} is not valid CEL: ${summaryOf(error)}.${hint}`);
   };
   let program;
   try {
@@ -33,14 +33,14 @@ export function compileExpression(source: string, members: Members): Expression 
   }
   const { valid, type, error } = program.check();
   if (!valid) throw notCel(error);
-  if (type !== 'bool') throw fault('', `${quote(source)} must give a bool, and gives ${type}.`);
-  if (stepsOf(program.ast, members) > MAX_STEPS) throw fault('', `may take over the limit of ${MAX_STEPS} steps.`);
+  if (type !== 'bool') throw invalid('', `${quote(source)} must give a bool, and gives ${type}.`);
+  if (stepsOf(program.ast, members) > MAX_STEPS) throw invalid('', `may take over the limit of ${MAX_STEPS} steps.`);
 
   return (ready) => {
     try {
       return program({ ready }) === true;
     } catch (error) {
-      throw fault('', summaryOf(error));
+      throw invalid('', summaryOf(error));
     }
   };
 }
@@ -78,7 +78,7 @@ function stepsOf(node: ASTNode, members: Members): number {
     case 'rcall': {
       const [name, target, body] = node.args;
       checkFunction(name);
-      if (LOOPS.includes(name) && body[0] && isReady(body[0])) throw fault('', 'may not name a loop variable ready.');
+      if (LOOPS.includes(name) && body[0] && isReady(body[0])) throw invalid('', 'may not name a loop variable ready.');
       return sum([target]) + sum(body) * (LOOPS.includes(name) ? lengthOf(target, members) : 1);
     }
     default:
@@ -87,12 +87,12 @@ function stepsOf(node: ASTNode, members: Members): number {
 }
 
 function checkFunction(name: string): void {
-  if (!FUNCTIONS.includes(name)) throw fault('', `may not call ${name}. It may call ${FUNCTIONS.join(', ')}.`);
+  if (!FUNCTIONS.includes(name)) throw invalid('', `may not call ${name}. It may call ${FUNCTIONS.join(', ')}.`);
 }
 
 function lengthOf(node: ASTNode, members: Members): number {
   if (isReady(node)) return members.size;
   if (node.op === 'list') return node.args.length;
   if (node.op === 'rcall' && node.args[0] === 'filter') return lengthOf(node.args[1], members);
-  throw fault('', 'may loop only over ready, or over a list that is written out.');
+  throw invalid('', 'may loop only over ready, or over a list that is written out.');
 }

@@ -1,6 +1,6 @@
 import type { Container, Pod } from '@podwright/contracts';
 import { containersOf } from '@podwright/pod-model';
-import { fault, quote, suggestion } from './checks';
+import { invalid, quote, suggestion } from './checks';
 
 /** The containers that readiness is about, by name: sidecars and regular ones. */
 export type Members = ReadonlyMap<string, Container>;
@@ -13,5 +13,5 @@ export function membersOf(pod: Pod): Members {
 export function member(members: Members, name: string): Container {
   const found = members.get(name);
   if (found) return found;
-  throw fault('', `the pod has no container or sidecar named ${quote(name)}. ${suggestion(name, [...members.keys()])}`);
+  throw invalid('', `the pod has no container or sidecar named ${quote(name)}. ${suggestion(name, [...members.keys()])}`);
 }

@@ -1,7 +1,7 @@
 import { messageOf } from '@podwright/contracts';
 import type { parse } from 'yaml';
 import { ANNOTATIONS } from '../policy';
-import { fault } from './checks';
+import { invalid } from './checks';
 import type { compileExpression } from './expression';
 
 const MAX_LENGTH = 32 * 1024;
@@ -38,11 +38,11 @@ export function createParsers(): Parsers {
     },
     expression: (source, members) => loaded(compile)(source, members),
     data(text) {
-      if (text.length > MAX_LENGTH) throw fault('', `is over the limit of ${MAX_LENGTH} characters.`);
+      if (text.length > MAX_LENGTH) throw invalid('', `is over the limit of ${MAX_LENGTH} characters.`);
       const json = parseJson(text);
       if (json !== undefined) return json;
       if (text.split(/[\n,[{]|[-?] /).length > MAX_YAML_ENTRIES) {
-        throw fault('', `is over the limit of ${MAX_YAML_ENTRIES} lines and entries for YAML. Write it as JSON.`);
+        throw invalid('', `is over the limit of ${MAX_YAML_ENTRIES} lines and entries for YAML. Write it as JSON.`);
       }
       try {
         // Through JSON, since an alias can make a cycle.
@@ -50,14 +50,14 @@ export function createParsers(): Parsers {
           JSON.stringify(loaded(parseYaml)(text, { merge: true, logLevel: 'error', prettyErrors: false })),
         );
       } catch (error) {
-        throw fault('', `is neither JSON nor YAML: ${messageOf(error).split('\n', 1)[0]}.`);
+        throw invalid('', `is neither JSON nor YAML: ${messageOf(error).split('\n', 1)[0]}.`);
       }
     },
   };
 }
 
 function loaded<T>(parser: T | undefined): T {
-  if (!parser) throw fault('', "was read before the plugin's validate had seen the pod.");
+  if (!parser) throw invalid('', "was read before the plugin's validate had seen the pod.");
   return parser;
 }
 

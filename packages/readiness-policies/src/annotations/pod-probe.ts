@@ -1,6 +1,6 @@
 import type { Probe, ProbeKind } from '@podwright/contracts';
 import { resolvePort } from '@podwright/pod-model';
-import { anything, fault, fields, list, matching, oneOf, quote, suggestion, text, whole, type Check } from './checks';
+import { anything, invalid, fields, list, matching, oneOf, quote, suggestion, text, whole, type Check } from './checks';
 import type { Members } from './members';
 
 const portNumber = whole(1, 65535);
@@ -24,7 +24,7 @@ export function checkPodProbe(value: unknown, kind: ProbeKind, members: Members)
     const number = resolvePort(given, ports);
     if (number) return number;
     const names = ports.flatMap(({ name }) => name ?? []);
-    throw fault(where, `names ${quote(given)}, which no container declares. ${suggestion(given, names)}`);
+    throw invalid(where, `names ${quote(given)}, which no container declares. ${suggestion(given, names)}`);
   };
 
   const { exec, ...probe } = fields(
@@ -43,15 +43,15 @@ export function checkPodProbe(value: unknown, kind: ProbeKind, members: Members)
     {},
   )(value, '');
 
-  if (exec !== undefined) throw fault('exec', 'has no container to run in. Use httpGet, tcpSocket or grpc.');
+  if (exec !== undefined) throw invalid('exec', 'has no container to run in. Use httpGet, tcpSocket or grpc.');
   if ([probe.httpGet, probe.tcpSocket, probe.grpc].filter(Boolean).length !== 1) {
-    throw fault('', 'must have exactly one of httpGet, tcpSocket and grpc.');
+    throw invalid('', 'must have exactly one of httpGet, tcpSocket and grpc.');
   }
   if (kind !== 'readiness' && (probe.successThreshold ?? 1) > 1) {
-    throw fault('successThreshold', `must be 1 for a ${kind} probe.`);
+    throw invalid('successThreshold', `must be 1 for a ${kind} probe.`);
   }
   if (kind === 'readiness' && probe.terminationGracePeriodSeconds) {
-    throw fault('terminationGracePeriodSeconds', 'must not be set for a readiness probe.');
+    throw invalid('terminationGracePeriodSeconds', 'must not be set for a readiness probe.');
   }
   return probe;
 }

@@ -1,7 +1,7 @@
 import type { Backoff, ProbeAction, ProbeKind, ProbeSettings } from '@podwright/contracts';
 import { PROBE_KINDS } from '@podwright/pod-model';
 import type { ProbeOptions, RestartBackoff } from '../policy';
-import { anything, fault, fields, flag, map, matching, oneOf, positive, whole } from './checks';
+import { anything, invalid, fields, flag, map, matching, oneOf, positive, whole } from './checks';
 import { checkExpectation } from './expectation';
 import { member, type Members } from './members';
 
@@ -30,14 +30,14 @@ export function checkProbeOptions(value: unknown, members: Members): TunedProbes
     for (const kind of PROBE_KINDS) {
       const [tuning, probe, where] = [byKind[kind], container[`${kind}Probe`], `${name}.${kind}`];
       if (!tuning) continue;
-      if (!probe) throw fault(where, `tunes a probe that is not there. Give ${name} a ${kind}Probe.`);
-      if (tuning.mode && (!probe.grpc || tuning.handler)) throw fault(`${where}.mode`, 'is only for a gRPC probe.');
+      if (!probe) throw invalid(where, `tunes a probe that is not there. Give ${name} a ${kind}Probe.`);
+      if (tuning.mode && (!probe.grpc || tuning.handler)) throw invalid(`${where}.mode`, 'is only for a gRPC probe.');
       if (tuning.speaks && (!probe.tcpSocket || tuning.handler))
-        throw fault(`${where}.speaks`, 'is only for a tcpSocket probe.');
+        throw invalid(`${where}.speaks`, 'is only for a tcpSocket probe.');
       if (tuning.expect && (!probe.httpGet || tuning.handler))
-        throw fault(`${where}.expect`, 'is only for an httpGet probe.');
+        throw invalid(`${where}.expect`, 'is only for an httpGet probe.');
       if (tuning.protocol && (!probe.httpGet || probe.httpGet.scheme === 'HTTPS' || tuning.handler)) {
-        throw fault(`${where}.protocol`, 'is only for an httpGet probe with the scheme HTTP.');
+        throw invalid(`${where}.protocol`, 'is only for an httpGet probe with the scheme HTTP.');
       }
     }
     return [name, byKind] as const;
@@ -69,7 +69,7 @@ const backoff = fields({ initialSeconds: positive, maxSeconds: positive }, {});
 export function checkBackoff(value: unknown): RestartBackoff {
   const checked = backoff(value, '');
   const { initialSeconds = 0, maxSeconds = Infinity } = checked;
-  if (initialSeconds > maxSeconds) throw fault('initialSeconds', 'must not be more than maxSeconds.');
+  if (initialSeconds > maxSeconds) throw invalid('initialSeconds', 'must not be more than maxSeconds.');
   return checked;
 }
 

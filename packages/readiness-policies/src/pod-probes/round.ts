@@ -21,7 +21,7 @@ export interface Round {
   passed: { startup?: boolean; readiness?: boolean };
   /** How the readiness probe last failed. */
   failure?: string;
-  /** Set when a probe has ended the round. `doomed` has the container IDs that were running then. */
+  /** Set when a probe has ended the round. `doomed`, whose name is stored, has the IDs of the containers to restart. */
   ended?: Omit<RestartRequest, 'containers'> & { doomed: string[] };
 }
 
@@ -44,7 +44,7 @@ export function mayBegin({ pod, sandbox }: PodView, doomed: readonly string[] = 
   });
 }
 
-interface Evidence {
+interface ProbeState {
   round?: Round;
   /** Whether the pod was Ready when it was last published, by this agent or by the one before it. */
   wasReady: boolean;
@@ -56,19 +56,19 @@ interface Evidence {
  */
 export function byProbes(
   probes: PodProbes,
-  { round, wasReady }: Evidence,
+  { round, wasReady }: ProbeState,
   { sandboxId, containers }: ReadinessContext,
 ): ReadinessVerdict | undefined {
   const current = round && !round.ended && round.sandboxId === sandboxId ? round : undefined;
   const running = containers.some(({ sidecar, instanceId }) => !sidecar && instanceId !== undefined);
-  const carried = wasReady && running && round === current;
+  const keepsReady = wasReady && running && round === current;
 
-  if (probes.startup && !(current?.passed.startup ?? carried)) {
+  if (probes.startup && !(current?.passed.startup ?? keepsReady)) {
     const message = `${describeProbe('startup', probes.startup)} has not passed yet`;
     return { ready: false, reason: 'PodNotStarted', message };
   }
   if (!probes.readiness) return undefined;
-  if (current?.passed.readiness ?? carried) return { ready: true };
+  if (current?.passed.readiness ?? keepsReady) return { ready: true };
   const message = `${describeProbe('readiness', probes.readiness)} ${current?.failure ?? 'has not passed yet'}`;
   return { ready: false, reason: 'PodProbeNotReady', message };
 }

@@ -30,7 +30,7 @@ export function createProbeSupervisor(host: PluginHost): ProbeSupervisor {
   /** The ended rounds whose restart this agent has asked for. */
   const requested = new Map<string, Round['ended']>();
 
-  function halt(uid: string): void {
+  function stopProbing(uid: string): void {
     active.get(uid)?.probing.stop();
     active.delete(uid);
   }
@@ -40,25 +40,25 @@ export function createProbeSupervisor(host: PluginHost): ProbeSupervisor {
     const { uid } = pod.metadata;
     const round = rounds.get(uid);
     if (!probes && round) void rounds.set(uid, undefined);
-    if (!probes || sandbox?.state !== 'ready' || stage === 'finished' || hasEnded(pod.status)) return halt(uid);
+    if (!probes || sandbox?.state !== 'ready' || stage === 'finished' || hasEnded(pod.status)) return stopProbing(uid);
 
     const running = active.get(uid);
     if (running?.sandboxId !== sandbox.id || !isDeepStrictEqual(running.probes, probes)) {
-      halt(uid);
+      stopProbing(uid);
       const current = round?.sandboxId === sandbox.id && !round.ended ? round : undefined;
       if (round?.ended && requested.get(uid) !== round.ended) restart(uid, round.ended);
       if (!current && (stage !== 'active' || !mayBegin(view, round?.ended?.doomed))) return;
-      const carried = round === current && isConditionTrue(pod.status, 'Ready');
-      begin(uid, probes, current ?? { sandboxId: sandbox.id, beganAt: host.clock.now(), passed: {} }, carried);
+      const keepsReady = round === current && isConditionTrue(pod.status, 'Ready');
+      begin(uid, probes, current ?? { sandboxId: sandbox.id, beganAt: host.clock.now(), passed: {} }, keepsReady);
     }
     if (stage === 'terminating') active.get(uid)?.probing.drain();
   }
 
-  function begin(uid: string, probes: PodProbes, earlier: Round, carried: boolean): void {
+  function begin(uid: string, probes: PodProbes, earlier: Round, keepsReady: boolean): void {
     const round: Round = { ...earlier, passed: {} };
     const restored: Partial<Record<ProbeKind, Result>> = {};
     for (const kind of ['startup', 'readiness'] as const) {
-      if (probes[kind]) round.passed[kind] = earlier.passed[kind] ?? carried;
+      if (probes[kind]) round.passed[kind] = earlier.passed[kind] ?? keepsReady;
       if (round.passed[kind]) restored[kind] = Result.Success;
     }
     if (!isDeepStrictEqual(round, rounds.get(uid))) void rounds.set(uid, round);
@@ -85,7 +85,7 @@ export function createProbeSupervisor(host: PluginHost): ProbeSupervisor {
       result === Result.Success ? undefined : `failed${times}: ${cause.last.output.slice(0, OUTPUT_LENGTH)}`;
 
     if (failure && kind !== 'readiness') {
-      halt(uid);
+      stopProbing(uid);
       const doomed = runningIn(uid).flatMap(({ containerID }) => containerID ?? []);
       const message = `${describeProbe(kind, probe)} ${failure}`;
       const ended = { doomed, message, graceSeconds: probe.terminationGracePeriodSeconds };
@@ -114,9 +114,9 @@ export function createProbeSupervisor(host: PluginHost): ProbeSupervisor {
   return {
     update,
     forget(uid) {
-      halt(uid);
+      stopProbing(uid);
       requested.delete(uid);
     },
-    stop: () => [...active.keys()].forEach(halt),
+    stop: () => [...active.keys()].forEach(stopProbing),
   };
 }

@@ -79,7 +79,10 @@ it.concurrent('judges PostgreSQL as pg_isready does, from start-up to shutdown',
 });
 
 it.concurrent('probes MariaDB a thousand times without being blocked, as a bare connection is', async () => {
-  const [flags, url] = [['--no-defaults', `--datadir=${folder}/maria`, '--innodb-log-file-size=4M'], `mysql://${NODE_IP}`];
+  const [flags, url] = [
+    ['--no-defaults', `--datadir=${folder}/maria`, '--innodb-log-file-size=4M'],
+    `mysql://${NODE_IP}`,
+  ];
   const socket = `--socket=${folder}/maria.sock`;
   const sql = (text) => run('mariadb', ['--no-defaults', socket, '-u', 'root', '-e', text]);
   await run('mariadb-install-db', [...flags, '--auth-root-authentication-method=normal', '--skip-test-db']);

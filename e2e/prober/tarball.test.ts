@@ -43,7 +43,9 @@ it.concurrent('runs every example of its README', async () => {
     expect(['js', 'sh']).toContain(language);
     printed += (await (language === 'js' ? script('example.mjs', source) : run('sh', ['-ec', source]))).stdout;
   }
-  expect(printed).toMatch(/^success ok ok\n.*live: false.*got "DOWN".*gone unhealthy refused.*bytes free.*both are up\n.*"healthy":false/s);
+  expect(printed).toMatch(
+    /^success ok ok\n.*live: false.*got "DOWN".*gone unhealthy refused.*bytes free.*both are up\n.*"healthy":false/s,
+  );
 });
 
 const USE = `(async () => {

@@ -30,7 +30,9 @@ await build({ ...shipped, format: 'esm', entry: ['tools/bench/prober/{load,serve
 await build({ ...shipped, format: 'cjs', entry: ['packages/prober/src/command/bin.ts'] });
 
 // The targets have one core, and each client in its turn the other.
-const server = spawn('taskset', ['-c', '1', process.execPath, `${OUT}/server.js`], { stdio: ['pipe', 'pipe', 'inherit'] });
+const server = spawn('taskset', ['-c', '1', process.execPath, `${OUT}/server.js`], {
+  stdio: ['pipe', 'pipe', 'inherit'],
+});
 const fromServer = async <T>(): Promise<T> => JSON.parse(String(await once(server.stdout, 'data'))) as T;
 const ports = await fromServer<number[]>();
 const answered = (): Promise<number> => (server.stdin.write('\n'), fromServer());
@@ -89,7 +91,8 @@ console.log(
 const targets = {
   [`${NODE_LOAD} probes a second cost under 100 millicores`]: light.millicores < 100,
   "a check takes at most 1.15 times HAProxy's CPU": cpuRatio <= 1.15,
-  [`${PEAK_LOAD} probes a second hold`]: peak.failures === 0 && peak.perSecond >= PEAK_LOAD * 0.98 && peak.lateP99Ms < 500,
+  [`${PEAK_LOAD} probes a second hold`]:
+    peak.failures === 0 && peak.perSecond >= PEAK_LOAD * 0.98 && peak.lateP99Ms < 500,
   'the heap grows by less than 2 MiB': peak.heapGrowthMiB < 2,
   'sockets do not pile up': peak.sockets[1] < PEAK_LOAD / 2,
   'the command takes at most 1.35 times as long as bare Node': startRatio <= 1.35,

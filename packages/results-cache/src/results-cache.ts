@@ -15,7 +15,8 @@ export function createResultsCache({ log = silentLog }: ResultsCacheOptions = {}
   const subscriptions = new Set<Subscription>();
   const undelivered: { subscription: Subscription; change: ResultChange }[] = [];
 
-  const logFailure = (error: unknown): void => log.warn('A probe result subscriber failed', { error: messageOf(error) });
+  const logFailure = (error: unknown): void =>
+    log.warn('A probe result subscriber failed', { error: messageOf(error) });
 
   function publish(change: ResultChange): void {
     const delivering = undelivered.length > 0;

@@ -26,9 +26,16 @@ export async function measureHaproxy(run: HaproxyRun): Promise<Partial<Figures>>
     ...Array.from({ length: targets }, (_, n) => ` server s${n} 127.0.0.1:${ports[n % ports.length]} check inter 1s`),
   ];
   writeFileSync(`${folder}/haproxy.cfg`, `${config.join('\n')}\n`);
-  const haproxy = spawn('taskset', ['-c', '0', '/usr/sbin/haproxy', '-db', '-f', 'haproxy.cfg'], { cwd: folder, stdio: 'inherit' });
+  const haproxy = spawn('taskset', ['-c', '0', '/usr/sbin/haproxy', '-db', '-f', 'haproxy.cfg'], {
+    cwd: folder,
+    stdio: 'inherit',
+  });
   const read = (file: string): string => readFileSync(`/proc/${haproxy.pid}/${file}`, 'utf8');
-  const sample = async (): Promise<Record<'count' | 'cpuUs' | 'at', number>> => ({ count: await run.answered(), cpuUs: parseInt(read('schedstat')) / 1000, at: performance.now() });
+  const sample = async (): Promise<Record<'count' | 'cpuUs' | 'at', number>> => ({
+    count: await run.answered(),
+    cpuUs: parseInt(read('schedstat')) / 1000,
+    at: performance.now(),
+  });
   try {
     await sleep(SETTLE_MS);
     const before = await sample();

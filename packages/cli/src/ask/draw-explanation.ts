@@ -31,7 +31,9 @@ export function drawExplanation(explanation: Explanation, width: number): Line[]
     ...lastOutput.flatMap(({ container, lines }): Line[] => [
       [],
       fit([toned('cyan', container), ' last wrote, before it failed:'], width),
-      ...lines.flatMap((line) => (widthOf([line]) > width - 2 ? wrap(line, width - 2) : [line])).map((text) => fit([toned('dim', '│ '), text], width)),
+      ...lines
+        .flatMap((line) => (widthOf([line]) > width - 2 ? wrap(line, width - 2) : [line]))
+        .map((text) => fit([toned('dim', '│ '), text], width)),
     ]),
     [],
     ...drawTimeline(explanation, width),

@@ -16,7 +16,12 @@ export async function explain(name: string, flags: ExplainFlags, context: Contex
   const concerns = ({ container }: { container?: string }): boolean => !only || !container || container === only;
 
   for await (const whole of ask<Explanation>(peer, { ask: 'explain', uid: pod.metadata.uid })) {
-    const explanation = { ...whole, timeline: whole.timeline.filter(concerns), probes: whole.probes.filter(concerns), lastOutput: whole.lastOutput?.filter(concerns) };
+    const explanation = {
+      ...whole,
+      timeline: whole.timeline.filter(concerns),
+      probes: whole.probes.filter(concerns),
+      lastOutput: whole.lastOutput?.filter(concerns),
+    };
     if (flags.output === 'json') out.printJson(explanation, 2);
     else out.print(...drawExplanation(explanation, out.columns));
   }

@@ -7,7 +7,10 @@ const readinessProbe = { httpGet: { path: '/ready', port: 80 }, periodSeconds: 1
 
 it('leads with how often readiness was lost and why, until five minutes have passed', async () => {
   let answer = UP;
-  const node = await startNode(pod({ containers: [container('app', { readinessProbe })] }), answering(() => answer));
+  const node = await startNode(
+    pod({ containers: [container('app', { readinessProbe })] }),
+    answering(() => answer),
+  );
   const answerFor = (next, wait) => ((answer = next), node.clock.advance(seconds(wait)));
   await answerFor(HTTP_404, 5);
   await answerFor(UP, 5);

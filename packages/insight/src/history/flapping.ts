@@ -34,13 +34,19 @@ function causeOf({ probes }: PodRecord, view: PodView): string {
   const ready = status.conditions?.find(({ type }) => type === 'Ready');
   const unready = containerStatusesOf(status).filter((each) => each.state.running && !each.ready);
   const suspects = ready?.reason === 'PodProbeNotReady' ? [undefined] : unready.map(({ name }) => name);
-  const log = suspects.map((container) => findRow(probes, { container, kind: 'readiness' })).find((it) => it?.lastFailure);
+  const log = suspects
+    .map((container) => findRow(probes, { container, kind: 'readiness' }))
+    .find((it) => it?.lastFailure);
   if (!log) return excerpt(ready?.message ?? ready?.reason ?? 'a readiness policy withdrew it');
-  const where = log.container && (spec.containers.length > 1 || spec.initContainers?.length) ? ` (container ${log.container})` : '';
+  const where =
+    log.container && (spec.containers.length > 1 || spec.initContainers?.length) ? ` (container ${log.container})` : '';
   return `${excerpt(describeAction(log.settings.action))} ${log.lastFailure!.replace(/^got status /, 'got ')}${where}`;
 }
 
-const instancesOf = ({ pod }: PodView): string => containerStatusesOf(pod.status).map(({ containerID }) => containerID).join();
+const instancesOf = ({ pod }: PodView): string =>
+  containerStatusesOf(pod.status)
+    .map(({ containerID }) => containerID)
+    .join();
 
 function hasStoppedContainer({ pod: { status } }: PodView): boolean {
   const isDown = containerStatusesOf(status).some(({ state }) => state.waiting);

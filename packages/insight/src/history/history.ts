@@ -71,7 +71,9 @@ export function history(): History {
 
 function explain(record: PodRecord, view: PodView, now: number): Explanation {
   const { metadata, status } = view.pod;
-  const lastOutput = [...record.lastOutput].flatMap(([container, { lines }]) => (lines.length > 0 ? [{ container, lines }] : []));
+  const lastOutput = [...record.lastOutput].flatMap(([container, { lines }]) =>
+    lines.length > 0 ? [{ container, lines }] : [],
+  );
   return {
     pod: { name: metadata.name, namespace: metadata.namespace, uid: metadata.uid },
     at: now,

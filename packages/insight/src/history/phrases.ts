@@ -5,7 +5,12 @@ const LONGEST_TEXT = 300;
 
 /** One short line of a text that may be long. */
 export function excerpt(text: string): string {
-  return truncate(text.slice(0, 10 * LONGEST_TEXT).replace(/\s+/g, ' ').trim());
+  return truncate(
+    text
+      .slice(0, 10 * LONGEST_TEXT)
+      .replace(/\s+/g, ' ')
+      .trim(),
+  );
 }
 
 export function truncate(line: string): string {

@@ -26,7 +26,8 @@ function describeState(record: PodRecord, { pod, stage }: PodView, now: number):
     const status = statuses.find((candidate) => candidate.name === member.container.name);
     return status && member.role !== 'ephemeral' ? [{ ...member, status }] : [];
   });
-  const whyNotReady = (member: Member | undefined): string | undefined => member && describeWhyNotReady(record, member, now);
+  const whyNotReady = (member: Member | undefined): string | undefined =>
+    member && describeWhyNotReady(record, member, now);
   const because = (clause: string, why: string | undefined): string => (why ? `${clause}: ${why}` : clause);
 
   if (phase === 'Succeeded') return `${name} has completed`;

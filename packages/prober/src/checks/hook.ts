@@ -1,4 +1,3 @@
-import { setMaxListeners } from 'node:events';
 import { hasCode, messageOf, onAbort, PodwrightError, retryDelay, sleep } from '@podwright/contracts';
 import type { Clock, HttpGetAction, ProbeTarget } from '@podwright/contracts';
 import type { Attempt } from '../scheduling/attempt';
@@ -55,18 +54,20 @@ async function sendWhenAble(request: Request, options: HookOptions): Promise<voi
 async function send(request: Request, { target, clock, resolver, signal }: HookOptions): Promise<void> {
   const over = new AbortController();
   const attempt: Attempt = { clock, resolver, defer: (release) => void onAbort(over.signal, release), endWithin() {} };
-  // Each redirect defers the closing of its own connection.
-  setMaxListeners(0, over.signal);
   const aborted = new Promise<never>((_, reject) =>
     attempt.defer(onAbort(signal, () => reject(signal.reason as Error))),
   );
-  const sender = createSender(request, { target, timeoutMs: Infinity, tls: UNVERIFIED }, {
-    bodyBytes: () => 0,
-    onReply() {},
-    onError(error) {
-      throw error;
+  const sender = createSender(
+    request,
+    { target, timeoutMs: Infinity, tls: UNVERIFIED },
+    {
+      bodyBytes: () => 0,
+      onReply() {},
+      onError(error) {
+        throw error;
+      },
     },
-  });
+  );
   await Promise.race([aborted, sender(attempt)]).finally(() => over.abort());
 }
 

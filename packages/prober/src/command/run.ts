@@ -1,4 +1,3 @@
-import { setMaxListeners } from 'node:events';
 import { hasCode, messageOf, printable } from '@podwright/contracts';
 import { readInvocation, type Invocation } from './flags';
 import { spawnCommand } from './spawn-command';
@@ -33,8 +32,6 @@ export async function runProbeCommand(argv: string[], options: ProbeCommandOptio
 
   const report = createReport(invocation, stdout, stderr);
   const interrupted = new AbortController();
-  // Each target listens.
-  setMaxListeners(0, interrupted.signal);
   // As a container's first process it would otherwise ignore these, and an exec probe would outlive it.
   const unlisten = onSignals(['SIGINT', 'SIGTERM'], (signal) => interrupted.abort(statusFor(signal)));
   // The reader has gone, as `head` does. It stays on, since the last write fails only after the command has returned.

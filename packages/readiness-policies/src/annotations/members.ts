@@ -13,5 +13,8 @@ export function membersOf(pod: Pod): Members {
 export function member(members: Members, name: string): Container {
   const found = members.get(name);
   if (found) return found;
-  throw invalid('', `the pod has no container or sidecar named ${quote(name)}. ${suggestion(name, [...members.keys()])}`);
+  throw invalid(
+    '',
+    `the pod has no container or sidecar named ${quote(name)}. ${suggestion(name, [...members.keys()])}`,
+  );
 }

@@ -3,7 +3,7 @@ import { retryDelay, sleep, type Clock } from '@podwright/contracts';
 import { slotOf, type Action, type PlanInput, type WaitingReason } from '../plan/action';
 
 const LONGEST_RETRY_MS = 10_000;
-/** An action that comes up again after this long is a new need, not a failed try. */
+/** An action that comes up again after this long is tried at once, with no back-off. */
 const RESET_RETRIES_AFTER_MS = 60_000;
 
 export interface Try {

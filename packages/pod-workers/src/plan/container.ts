@@ -8,12 +8,12 @@ import { awaitsCgroup, mustRestartToResize } from './resize';
 export function planStart(input: PlanInput, { container, role }: PodContainer): Action[] {
   const { record, observed, done, revision, unconfirmed, age } = input;
   const { name } = container;
-  const run = currentInstance(record, name);
+  const current = currentInstance(record, name);
   const hash = containerHash(container);
   // The wait depends on nothing below, so a new agent shows it from its first status.
-  if (run?.exitedAtAge !== undefined) {
-    const delayMs = backoffDelay(restartsAgainst(run, hash), input.backoff);
-    const untilAge = run.exitedAtAge + delayMs;
+  if (current?.exitedAtAge !== undefined) {
+    const delayMs = backoffDelay(restartsAgainst(current, hash), input.backoff);
+    const untilAge = current.exitedAtAge + delayMs;
     if (age < untilAge) return [{ kind: 'back-off', container: name, untilAge }];
   }
 
@@ -22,43 +22,51 @@ export function planStart(input: PlanInput, { container, role }: PodContainer): 
   if (!record.sandbox || !isPrepared || hasOtherLive || (unconfirmed && !unconfirmed.has(name))) return [];
   if (awaitsCgroup(input, name)) return [];
   const sandboxId = record.sandbox.id;
-  const isOnlyCreated = run?.state === 'created' && run.sandboxId === sandboxId;
-  const attempt = run ? run.attempt + (isOnlyCreated ? 0 : 1) : 0;
+  const isOnlyCreated = current?.state === 'created' && current.sandboxId === sandboxId;
+  const attempt = current ? current.attempt + (isOnlyCreated ? 0 : 1) : 0;
   return [{ kind: 'start', container: name, attempt, sandboxId, hash }];
 }
 
 /** For a live instance of a pod that goes on. */
-export function planLive(input: PlanInput, subject: PodContainer, run: InstanceRecord): Action[] {
-  if (run.stop) return planStop(input, subject, run, true);
-  const cause = causeToStop(input, subject, run);
-  return cause ? [{ kind: 'mark-for-kill', container: run.name, id: run.id, cause }] : planPostStart(subject, run);
+export function planLive(input: PlanInput, subject: PodContainer, current: InstanceRecord): Action[] {
+  if (current.stop) return planStop(input, subject, current, true);
+  const cause = causeToStop(input, subject, current);
+  return cause
+    ? [{ kind: 'mark-for-kill', container: current.name, id: current.id, cause }]
+    : planPostStart(subject, current);
 }
 
-export function planPostStart({ container }: PodContainer, run: InstanceRecord): Action[] {
-  return container.lifecycle?.postStart && !run.hooked ? [{ kind: 'post-start', container: run.name, id: run.id }] : [];
+export function planPostStart({ container }: PodContainer, current: InstanceRecord): Action[] {
+  return container.lifecycle?.postStart && !current.hooked
+    ? [{ kind: 'post-start', container: current.name, id: current.id }]
+    : [];
 }
 
 /** For an instance that is marked for kill: its hook at once, and the signal when its turn or its deadline comes. */
 export function planStop(
   { record, age }: PlanInput,
   { container }: PodContainer,
-  run: InstanceRecord,
+  current: InstanceRecord,
   isTurn: boolean,
 ): Action[] {
-  const target = { container: run.name, id: run.id };
-  const deadlineAge = Math.min(run.stop?.deadlineAge ?? Infinity, record.termination?.deadlineAge ?? Infinity);
-  const needsHook = container.lifecycle?.preStop && run.state === 'running' && !run.stop?.hooked;
+  const target = { container: current.name, id: current.id };
+  const deadlineAge = Math.min(current.stop?.deadlineAge ?? Infinity, record.termination?.deadlineAge ?? Infinity);
+  const needsHook = container.lifecycle?.preStop && current.state === 'running' && !current.stop?.hooked;
   if (age >= deadlineAge || (isTurn && !needsHook)) return [{ kind: 'stop', ...target, deadlineAge }];
   const wait: Action = { kind: 'wait', untilAge: deadlineAge };
   return needsHook ? [{ kind: 'pre-stop', ...target }, wait] : [wait];
 }
 
-function causeToStop(input: PlanInput, { container, role }: PodContainer, run: InstanceRecord): StopCause | undefined {
-  if (run.state === 'unknown') return { kind: 'unknown-state' };
+function causeToStop(
+  input: PlanInput,
+  { container, role }: PodContainer,
+  current: InstanceRecord,
+): StopCause | undefined {
+  if (current.state === 'unknown') return { kind: 'unknown-state' };
   const followsSpec = (role === 'regular' || role === 'sidecar') && !input.unconfirmed;
-  if (followsSpec && run.hash !== containerHash(container)) return { kind: 'spec-changed' };
+  if (followsSpec && current.hash !== containerHash(container)) return { kind: 'spec-changed' };
   if (followsSpec && mustRestartToResize(input, container)) {
     return { kind: 'spec-changed', message: 'Stopped: its resizePolicy asks for a restart' };
   }
-  return input.stopRequests.get(run.id);
+  return input.stopRequests.get(current.id);
 }

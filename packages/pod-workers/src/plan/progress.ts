@@ -5,8 +5,8 @@ import type { PlanInput } from './action';
 
 /** The container's newest instance, if that belongs to the pod's present sandbox. */
 function instanceInSandbox({ record }: PlanInput, name: string): InstanceRecord | undefined {
-  const run = currentInstance(record, name);
-  return run && run.sandboxId === record.sandbox?.id ? run : undefined;
+  const current = currentInstance(record, name);
+  return current && current.sandboxId === record.sandbox?.id ? current : undefined;
 }
 
 /** Whether the container has had its turn to start in the present sandbox. */
@@ -28,15 +28,16 @@ export function initializedCount(input: PlanInput): number {
   const last = initContainers.findLastIndex(({ name }) => isReached(input, name));
   const container = initContainers[last];
   if (!container) return 0;
-  const run = instanceInSandbox(input, container.name);
-  const passed = container.restartPolicy === 'Always' ? run?.state === 'running' && run.started : run?.exit?.code === 0;
+  const current = instanceInSandbox(input, container.name);
+  const passed =
+    container.restartPolicy === 'Always' ? current?.state === 'running' && current.started : current?.exit?.code === 0;
   return passed ? last + 1 : last;
 }
 
 /** Whether the container has exited for good. */
 export function isDone({ pod, record }: PlanInput, subject: PodContainer): boolean {
-  const run = currentInstance(record, subject.container.name);
-  return run?.exit !== undefined && !shouldRestart(pod, subject, run.exit.code, run.stop?.cause);
+  const current = currentInstance(record, subject.container.name);
+  return current?.exit !== undefined && !shouldRestart(pod, subject, current.exit.code, current.stop?.cause);
 }
 
 const inRole = ({ pod }: PlanInput, role: PodContainer['role']): PodContainer[] =>
@@ -68,9 +69,9 @@ export function endingOf(input: PlanInput): Pick<Termination, 'failure'> | undef
 function hasLostOnlySandbox(input: PlanInput): boolean {
   const { pod, record } = input;
   if (pod.spec.restartPolicy !== 'Never' || isUsable(record.sandbox)) return false;
-  const runs = record.containers.flatMap(({ current }) => current ?? []);
+  const instances = record.containers.flatMap(({ current }) => current ?? []);
   const asksToRestart = inRole(input, 'regular').some(
     (subject) => currentInstance(record, subject.container.name)?.exit && !isDone(input, subject),
   );
-  return runs.length > 0 && !runs.some(isLive) && !asksToRestart;
+  return instances.length > 0 && !instances.some(isLive) && !asksToRestart;
 }

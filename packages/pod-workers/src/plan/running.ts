@@ -17,7 +17,7 @@ export function planRunning(input: PlanInput): Action[] {
   ];
 }
 
-/** Nothing if the sandbox is in order. */
+/** Gives no plan if the sandbox is usable and all that runs is in it. */
 function planSandbox(input: PlanInput): Action[] | undefined {
   const { record, done, unconfirmed } = input;
   const usableId = isUsable(record.sandbox) ? record.sandbox?.id : undefined;
@@ -32,8 +32,8 @@ function planContainers(input: PlanInput): Action[] {
   const initialized = initializedCount(input);
   const actions: Action[] = [];
   for (const subject of containersOf(input.pod)) {
-    const run = currentInstance(input.record, subject.container.name);
-    if (run && isLive(run)) actions.push(...planLive(input, subject, run));
+    const current = currentInstance(input.record, subject.container.name);
+    if (current && isLive(current)) actions.push(...planLive(input, subject, current));
     else if (isDue(input, subject, initialized) && !isQueued(input, subject, actions)) {
       actions.push(...planStart(input, subject));
     }

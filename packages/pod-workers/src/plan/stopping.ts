@@ -53,20 +53,20 @@ export function planStopAll(input: PlanInput, cause: StopCause): Action[] {
   const all = containersOf(input.pod);
   return all.flatMap((subject, index): Action[] => {
     const { name } = subject.container;
-    const run = currentInstance(record, name);
+    const current = currentInstance(record, name);
     const mustStay = isNeeded(input, subject, all.slice(index + 1));
     const drain = mustStay && age < (record.termination?.deadlineAge ?? -Infinity) ? record.termination : undefined;
     const wait: Action[] = drain ? [{ kind: 'wait', untilAge: drain.deadlineAge }] : [];
 
-    if (!run || !isLive(run)) {
-      const isRestarted = drain && run && isUsable(record.sandbox) && run.sandboxId === record.sandbox?.id;
+    if (!current || !isLive(current)) {
+      const isRestarted = drain && current && isUsable(record.sandbox) && current.sandboxId === record.sandbox?.id;
       return isRestarted ? [...wait, ...planStart(input, subject)] : [];
     }
     // One that was already being stopped for a fault of its own does not wait.
-    if (run.stop) return planStop(input, subject, run, !mustStay || !isWholePod(run.stop.cause));
+    if (current.stop) return planStop(input, subject, current, !mustStay || !isWholePod(current.stop.cause));
     // A sidecar that was restarted during the drain is left alone, hook and all, until its turn.
-    if (drain && run.seenAtAge > drain.sinceAge) return [...wait, ...planPostStart(subject, run)];
-    return [{ kind: 'mark-for-kill', container: name, id: run.id, cause }];
+    if (drain && current.seenAtAge > drain.sinceAge) return [...wait, ...planPostStart(subject, current)];
+    return [{ kind: 'mark-for-kill', container: name, id: current.id, cause }];
   });
 }
 

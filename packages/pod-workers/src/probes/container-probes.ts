@@ -15,7 +15,7 @@ import type { WorkerState } from '../state/state';
 import { causeOfKill, reportAttempt } from './probe-reports';
 import { probeTarget } from './probe-target';
 
-/** How long after it has cut an attempt off an exit may come to be seen. */
+/** An exit can fail a probe up to this long before the agent sees the exit. */
 const EXIT_LAG_MS = 1000;
 
 export interface ContainerProbes {
@@ -67,22 +67,22 @@ export function createContainerProbes(
     delayedReports.add(cancel);
   }
 
-  function begin(container: Container, run: InstanceRecord): Probed {
+  function begin(container: Container, current: InstanceRecord): Probed {
     const probes = settingsOf(container);
     const probing = prober.start({
-      instanceId: run.id,
+      instanceId: current.id,
       probes,
-      target: probeTarget(deps, state().record.sandbox, container.ports, run.id),
-      ageMs: age() - (run.startedAtAge ?? run.seenAtAge),
+      target: probeTarget(deps, state().record.sandbox, container.ports, current.id),
+      ageMs: age() - (current.startedAtAge ?? current.seenAtAge),
       restored: {
-        ...(run.started && { startup: Result.Success }),
-        ...(run.ready !== undefined && { readiness: run.ready ? Result.Success : Result.Failure }),
+        ...(current.started && { startup: Result.Success }),
+        ...(current.ready !== undefined && { readiness: current.ready ? Result.Success : Result.Failure }),
       },
       onAttempt: (attempt) => report(entry, container.name, attempt),
     });
     const entry: Probed = { probing, probes, revision: state().revision, delayedReports: new Set() };
-    probed.set(run.id, entry);
-    resultListeners.set(run.id, onResult);
+    probed.set(current.id, entry);
+    resultListeners.set(current.id, onResult);
     return entry;
   }
 
@@ -93,31 +93,31 @@ export function createContainerProbes(
     resultListeners.delete(id);
   }
 
-  function isOutdated(entry: Probed, container: Container, run: InstanceRecord): boolean {
+  function isOutdated(entry: Probed, container: Container, current: InstanceRecord): boolean {
     // A failure is final, so an instance that was spared is probed anew.
-    if (entry.failed) return !state().stopRequests.has(run.id) && !run.stop;
+    if (entry.failed) return !state().stopRequests.has(current.id) && !current.stop;
     const isRevised = entry.revision !== state().revision;
     entry.revision = state().revision;
     return isRevised && !isDeepStrictEqual(entry.probes, settingsOf(container));
   }
 
-  function follow(container: Container, run: InstanceRecord): Fact[] {
-    const known = probed.get(run.id);
-    if (known && isOutdated(known, container, run)) end(run.id);
-    const entry = probed.get(run.id) ?? begin(container, run);
-    if ((state().record.termination || run.stop) && !entry.drained) {
+  function follow(container: Container, current: InstanceRecord): Fact[] {
+    const known = probed.get(current.id);
+    if (known && isOutdated(known, container, current)) end(current.id);
+    const entry = probed.get(current.id) ?? begin(container, current);
+    if ((state().record.termination || current.stop) && !entry.drained) {
       entry.drained = true;
       entry.probing.drain();
     }
 
     const passes = (kind: 'startup' | 'readiness'): boolean =>
-      !entry.probes[kind] || results.get(run.id, kind)?.result === Result.Success;
-    const facts = probedAs(run, passes('startup'), passes('startup') && passes('readiness'));
+      !entry.probes[kind] || results.get(current.id, kind)?.result === Result.Success;
+    const facts = probedAs(current, passes('startup'), passes('startup') && passes('readiness'));
     for (const kind of ['startup', 'liveness'] as const) {
-      const [change, settings] = [results.get(run.id, kind), entry.probes[kind]];
+      const [change, settings] = [results.get(current.id, kind), entry.probes[kind]];
       if (change?.result !== Result.Failure || !settings || entry.failed) continue;
       entry.failed = true;
-      facts.push({ kind: 'stop-requested', id: run.id, cause: causeOfKill(container, settings, change) });
+      facts.push({ kind: 'stop-requested', id: current.id, cause: causeOfKill(container, settings, change) });
     }
     return facts;
   }
@@ -126,13 +126,13 @@ export function createContainerProbes(
     sync() {
       const running = new Set<string>();
       const facts = containersOf(state().pod).flatMap(({ container, role }) => {
-        const run = currentInstance(state().record, container.name);
-        if (run?.state !== 'running') return [];
-        running.add(run.id);
-        if (container.lifecycle?.postStart && !run.hooked) return [];
+        const current = currentInstance(state().record, container.name);
+        if (current?.state !== 'running') return [];
+        running.add(current.id);
+        if (container.lifecycle?.postStart && !current.hooked) return [];
         const hasProbes = PROBE_KINDS.some((kind) => container[`${kind}Probe`]);
         const isProbed = hasProbes && (role === 'regular' || role === 'sidecar');
-        return isProbed ? follow(container, run) : probedAs(run, true, true);
+        return isProbed ? follow(container, current) : probedAs(current, true, true);
       });
       for (const id of probed.keys()) if (!running.has(id)) end(id);
       return facts;

@@ -25,7 +25,7 @@ export function absorb(record: PodRecord, observed: Observed, moment: Moment): P
 export function isNewExit(record: PodRecord, { id, name, attempt, exit }: Instance): boolean {
   const container = record.containers.find((candidate) => candidate.name === name);
   if (!exit || !container) return false;
-  const known = [container.current, container.previous].find((run) => run?.id === id);
+  const known = [container.current, container.previous].find((entry) => entry?.id === id);
   return known ? !hasTrueExit(known) : attempt >= (container.current?.attempt ?? 0) - 1;
 }
 
@@ -45,11 +45,11 @@ function currentSandbox(known: Sandbox | undefined, { sandboxes, instances }: Ob
 
 function absorbInstances(container: ContainerRecord, instances: Instance[], moment: Moment): ContainerRecord {
   const own = instances.filter(({ name }) => name === container.name);
-  const refresh = (run?: InstanceRecord): InstanceRecord | undefined =>
-    run &&
+  const refresh = (entry?: InstanceRecord): InstanceRecord | undefined =>
+    entry &&
     update(
-      run,
-      own.find(({ id }) => id === run.id),
+      entry,
+      own.find(({ id }) => id === entry.id),
       moment,
     );
   let current = refresh(container.current);
@@ -57,34 +57,34 @@ function absorbInstances(container: ContainerRecord, instances: Instance[], mome
 
   const unknown = own.filter(({ id }) => id !== current?.id && id !== previous?.id);
   for (const instance of unknown.sort((a, b) => a.attempt - b.attempt || a.createdAt - b.createdAt)) {
-    const run = update({ ...instance, exit: undefined, seenAtAge: moment.age, streak: 0 }, instance, moment);
+    const entry = update({ ...instance, exit: undefined, seenAtAge: moment.age, streak: 0 }, instance, moment);
     if (!current) {
-      current = run;
-    } else if (run.attempt > current.attempt || (isLive(run) && !isLive(current))) {
-      const streak = isSuperseded(current, run.hash) ? 0 : restartsAgainst(current, run.hash) + 1;
+      current = entry;
+    } else if (entry.attempt > current.attempt || (isLive(entry) && !isLive(current))) {
+      const streak = isSuperseded(current, entry.hash) ? 0 : restartsAgainst(current, entry.hash) + 1;
       if (current.state !== 'created') previous = current;
-      current = { ...run, streak, attempt: Math.max(run.attempt, current.attempt) };
-    } else if (run.exit && run.attempt < current.attempt && run.attempt > (previous?.attempt ?? -1)) {
-      previous = run;
+      current = { ...entry, streak, attempt: Math.max(entry.attempt, current.attempt) };
+    } else if (entry.exit && entry.attempt < current.attempt && entry.attempt > (previous?.attempt ?? -1)) {
+      previous = entry;
     }
   }
   const succeeded = container.succeeded || current?.exit?.code === 0 || previous?.exit?.code === 0 || undefined;
   return { ...container, current, previous, succeeded };
 }
 
-function update(run: InstanceRecord, seen: Instance | undefined, { age, now }: Moment): InstanceRecord {
+function update(entry: InstanceRecord, seen: Instance | undefined, { age, now }: Moment): InstanceRecord {
   if (!seen) {
-    if (run.exit) return run;
+    if (entry.exit) return entry;
     const message = 'The container could not be located: it was removed from the runtime';
-    return { ...run, state: 'exited', exit: { code: 137, reason: LOST, message, finishedAt: now }, exitedAtAge: age };
+    return { ...entry, state: 'exited', exit: { code: 137, reason: LOST, message, finishedAt: now }, exitedAtAge: age };
   }
   const ageAt = (time: number): number => age - Math.max(0, now - time);
-  const startedAtAge = run.startedAtAge ?? (seen.startedAt === undefined ? undefined : ageAt(seen.startedAt));
-  const merged: InstanceRecord = { ...run, ...seen, startedAtAge, attempt: Math.max(run.attempt, seen.attempt) };
+  const startedAtAge = entry.startedAtAge ?? (seen.startedAt === undefined ? undefined : ageAt(seen.startedAt));
+  const merged: InstanceRecord = { ...entry, ...seen, startedAtAge, attempt: Math.max(entry.attempt, seen.attempt) };
   if (!seen.exit) return { ...merged, exit: undefined, exitedAtAge: undefined };
-  if (hasTrueExit(run)) return { ...merged, exit: run.exit };
-  const exited = { ...merged, exit: withCause(seen.exit, run), exitedAtAge: ageAt(seen.exit.finishedAt) };
-  return run.inherited && !run.stop ? asInterrupted(exited) : exited;
+  if (hasTrueExit(entry)) return { ...merged, exit: entry.exit };
+  const exited = { ...merged, exit: withCause(seen.exit, entry), exitedAtAge: ageAt(seen.exit.finishedAt) };
+  return entry.inherited && !entry.stop ? asInterrupted(exited) : exited;
 }
 
 /**

@@ -133,7 +133,7 @@ function instancesOf(container: Container, status: ContainerStatus, { age, now }
   const toInstance = ({ running, terminated }: ContainerState = {}, attempt: number): InstanceRecord | undefined => {
     if (!running && !terminated) return undefined;
     const startedAt = timeOf((running ?? terminated)?.startedAt);
-    const run: InstanceRecord = {
+    const instance: InstanceRecord = {
       id: instanceIdOf((running ? status : terminated)?.containerID ?? ''),
       sandboxId: '',
       name: status.name,
@@ -147,10 +147,14 @@ function instancesOf(container: Container, status: ContainerStatus, { age, now }
       seenAtAge: 0,
       streak: status.state.waiting?.reason === 'CrashLoopBackOff' ? status.restartCount : 0,
     };
-    if (!terminated) return { ...run, hooked: true, started: status.started, ready: status.ready };
+    if (!terminated) return { ...instance, hooked: true, started: status.started, ready: status.ready };
     const { exitCode: code, reason, message } = terminated;
     const finishedAt = timeOf(terminated.finishedAt) ?? now;
-    return { ...run, exit: { code, reason, message, finishedAt }, exitedAtAge: age - Math.max(0, now - finishedAt) };
+    return {
+      ...instance,
+      exit: { code, reason, message, finishedAt },
+      exitedAtAge: age - Math.max(0, now - finishedAt),
+    };
   };
 
   const { state, lastState, restartCount, containerID } = status;

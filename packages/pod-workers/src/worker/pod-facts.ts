@@ -70,19 +70,21 @@ function waitingReasonOf(input: PlanInput, subject: PodContainer, planned: Actio
   const { pod, record, underWay, backoff } = input;
   const { name } = subject.container;
   const own = planned.some((action) => 'container' in action && action.container === name);
-  const run = currentInstance(record, name);
+  const current = currentInstance(record, name);
   const waitingAmong = (wanted: (action: Action) => boolean): WaitingReason | undefined =>
     underWay.find(({ action, waiting }) => waiting && wanted(action))?.waiting;
   if (own) {
     const failing = waitingAmong((action) => action.kind === 'start' && action.container === name);
     // The back-off shows until the next instance is there, so that the end of the wait is not a status of its own.
-    const delayMs = run?.exit ? backoffDelay(restartsAgainst(run, containerHash(subject.container)), backoff) : 0;
+    const delayMs = current?.exit
+      ? backoffDelay(restartsAgainst(current, containerHash(subject.container)), backoff)
+      : 0;
     const message = `back-off ${formatDuration(delayMs)} restarting failed container=${name} pod=${describePod(pod.metadata)}`;
     return failing ?? (delayMs > 0 ? { reason: 'CrashLoopBackOff', message } : undefined);
   }
 
-  const isFromOldSandbox = run !== undefined && run.sandboxId !== record.sandbox?.id;
-  const isOver = subject.role === 'init' ? run?.exit && !isFromOldSandbox : isDone(input, subject);
+  const isFromOldSandbox = current !== undefined && current.sandboxId !== record.sandbox?.id;
+  const isOver = subject.role === 'init' ? current?.exit && !isFromOldSandbox : isDone(input, subject);
   if (record.termination || isOver) return undefined;
   const ofPod = waitingAmong(({ kind }) => kind === 'prepare' || kind === 'create-sandbox');
   return ofPod ?? (isFromOldSandbox && subject.role !== 'init' ? {} : undefined);

@@ -2,6 +2,7 @@ import { nodeAdmission, osAdmission } from './features/admission';
 import { clientCertificate, servingCertificate } from './features/certificates';
 import { cluster, nodeImages, runtimeClasses } from './features/cluster';
 import { configuration } from './features/configuration';
+import { eviction, gracefulShutdown, imageGc, preemption, storageLimits } from './features/eviction';
 import { garbageCollection, logRotation } from './features/housekeeping';
 import { kernelSettings, machineReport, swapGuard } from './features/machine';
 import { podSetup } from './features/pod-setup';
@@ -37,6 +38,11 @@ export const FEATURES = [
   pluginRegistration,
   storage,
   stats,
+  imageGc,
+  eviction,
+  storageLimits,
+  preemption,
+  gracefulShutdown,
   garbageCollection,
   logRotation,
   crashLoopBackOff,

@@ -2,6 +2,7 @@ import { silentLog, type Log, type Plugin } from '@podwright/contracts';
 import { readConfiguration, type KubeletConfiguration, type KubeletSettings } from './configure';
 import type { Feature, Kubelet, Plugins } from './feature';
 import { FEATURES } from './features';
+import { hardThresholdsOf } from './features/eviction';
 import { backendOf } from './features/runtime';
 import { namesOf } from './settings/setting';
 import { replacementOf, volumeKindsOf, withUserPlugins } from './user-plugins';
@@ -54,7 +55,11 @@ const declaredBy = ({ actsOn }: Plugin): string[] =>
 async function createKubelet(configuration: KubeletConfiguration, userPlugins: Plugin[], log: Log): Promise<Kubelet> {
   const { values } = configuration;
   const { readMachine } = await import('@podwright/node');
-  const [backend, machine] = await Promise.all([backendOf(values, userPlugins), readMachine(values)]);
+  const evictionHard = await hardThresholdsOf(values);
+  const [backend, machine] = await Promise.all([
+    backendOf(values, userPlugins),
+    readMachine({ ...values, evictionHard }),
+  ]);
   const made = new Map<Feature, Promise<Plugins>>();
   const create = async (feature: Feature): Promise<Plugins> =>
     replacementOf({ name: feature.name }, userPlugins) ? undefined : feature.create(values, kubelet);

@@ -10,7 +10,7 @@ export interface CgroupOptions {
   mountPoint?: string;
   /** Limits all pods together to the memory in `limits`. Defaults to true. */
   enforceAllocatable?: boolean;
-  /** The `cpu` and `memory` of all pods together. Defaults to what is allocatable, which leaves eviction no margin. */
+  /** The `cpu`, `memory` and `pid` of all pods together. Defaults to what is allocatable, which leaves eviction no margin. */
   limits?: Record<string, Quantity>;
   /** The most processes that one pod may have. Defaults to no limit. */
   podPidsLimit?: number;

@@ -1,16 +1,18 @@
 import { feature } from '../feature';
-import { integer, mapOf, quantity, threshold } from '../settings/kinds';
-import { optional, setting } from '../settings/setting';
+import { integer, mapOf, quantity } from '../settings/kinds';
+import { setting } from '../settings/setting';
+import { HARD_THRESHOLDS } from './eviction';
+
+export const RESERVED = {
+  systemReserved: setting(mapOf(quantity), {}, { flag: 'system-reserved' }),
+  kubeReserved: setting(mapOf(quantity), {}, { flag: 'kube-reserved' }),
+};
 
 /** What `kubelet.machine` is worked out from. */
 export const ALLOCATABLE = {
   maxPods: setting(integer(1), 110, { flag: 'max-pods' }),
-  systemReserved: setting(mapOf(quantity), {}, { flag: 'system-reserved' }),
-  kubeReserved: setting(mapOf(quantity), {}, { flag: 'kube-reserved' }),
-  evictionHard: optional(mapOf(threshold, '<'), {
-    flag: 'eviction-hard',
-    unused: () => ['evictionHard (it sets allocatable and pressure, but nothing is evicted)'],
-  }),
+  ...RESERVED,
+  ...HARD_THRESHOLDS,
 };
 
 export const osAdmission = feature({

@@ -1,12 +1,31 @@
+import { readFile } from 'node:fs/promises';
+import { PodwrightError, type Quantity } from '@podwright/contracts';
+import { parseQuantity } from '@podwright/pod-model';
 import { feature } from '../feature';
 import { address, boolean, duration, integer, listOf, oneOf, path, text } from '../settings/kinds';
-import { optional, setting } from '../settings/setting';
+import { optional, setting, type Values } from '../settings/setting';
+import { RESERVED } from './admission';
 import { POD_LOGS, podLogsDirOf } from './housekeeping';
 
 export const POD_CGROUPS = {
   cgroupsPerQOS: setting(boolean, true, { flag: 'cgroups-per-qos' }),
   cgroupRoot: setting(text, '/', { flag: 'cgroup-root' }),
 };
+
+/** The hard thresholds are not taken off these, so that eviction comes before the OOM killer. */
+async function limitsOfAllPods(reserved: Values<typeof RESERVED>, rootDir: string): Promise<Record<string, Quantity>> {
+  const { systemReserved, kubeReserved } = reserved;
+  const { readMachine } = await import('@podwright/node');
+  const { allocatable } = await readMachine({ systemReserved, kubeReserved, rootDir, evictionHard: {} });
+  const reservedPids = parseQuantity(systemReserved.pid ?? 0) + parseQuantity(kubeReserved.pid ?? 0);
+  if (reservedPids === 0) return allocatable;
+  const pid = Number(await readFile('/proc/sys/kernel/pid_max', 'utf8')) - reservedPids;
+  if (pid > 0) return { ...allocatable, pid };
+  throw new PodwrightError(
+    'invalid-config',
+    'systemReserved and kubeReserved together hold back every pid of this machine. Lower them.',
+  );
+}
 
 export const podSetup = feature({
   name: 'pod-setup',
@@ -15,6 +34,7 @@ export const podSetup = feature({
     clusterDomain: optional(text, { flag: 'cluster-domain' }),
     resolvConf: setting(path, '/etc/resolv.conf', { flag: 'resolv-conf', zeroCounts: true }),
     ...POD_CGROUPS,
+    ...RESERVED,
     cgroupDriver: setting(oneOf('cgroupfs', 'systemd'), 'cgroupfs', { flag: 'cgroup-driver' }),
     enforceNodeAllocatable: setting(listOf(text), ['pods'], {
       flag: 'enforce-node-allocatable',
@@ -29,6 +49,7 @@ export const podSetup = feature({
   },
   async create(settings, kubelet) {
     const cgroups = {
+      limits: await limitsOfAllPods(settings, kubelet.rootDir),
       driver: settings.cgroupDriver,
       root: settings.cgroupRoot,
       enforceAllocatable: settings.enforceNodeAllocatable.includes('pods'),

@@ -48,6 +48,7 @@ export function cgroupStep(deps: SetupDeps, options: CgroupOptions): PodStep<Set
     const all = {
       cpuShares: cpuShares(allocatable('cpu')),
       memoryBytes: enforceAllocatable ? allocatable('memory') : undefined,
+      pids: (enforceAllocatable && allocatable('pid')) || undefined,
     };
     await driver.apply(qosCgroupName('Guaranteed', root), all, deps.signal);
     await driver.apply(qosCgroupName('BestEffort', root), { cpuShares: cpuShares(0) }, deps.signal);

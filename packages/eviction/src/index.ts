@@ -1,0 +1,8 @@
+export { imageGc, type ImageGcOptions } from './images/image-gc';
+export { preemption } from './preemption';
+export { decideEviction, type EvictionDecision, type EvictionInput } from './pressure/decide';
+export { eviction, type EvictionOptions } from './pressure/eviction';
+export { DEFAULT_HARD_THRESHOLDS, evictionPolicy, type EvictionPolicy, type EvictionSettings } from './pressure/policy';
+export { gracefulShutdown, type GracefulShutdownOptions } from './shutdown/graceful-shutdown';
+export { decideStorageEvictions, storageLimits } from './storage-limits';
+export type { Candidate, Victim } from './victims';

@@ -1,9 +1,10 @@
 import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdtempSync, readFileSync, rmSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { afterAll, beforeAll, describe, expect, it, onTestFinished, vi } from 'vitest';
@@ -138,4 +139,53 @@ describe('the process', () => {
       expect(await written('exit')).toBe('0');
     },
   );
+});
+
+describe("a run's output", () => {
+  function start(pod, redirect = '') {
+    const { folder, file } = workspace();
+    const script = `exec "$@" run --runtime process ${file('pod.yaml', pod(folder))} ${redirect}`;
+    const child = spawn('sh', ['-c', script, 'sh', process.execPath, join(built, 'cli.js')], {
+      env: { PATH: process.env.PATH, TMPDIR: folder, PODWRIGHT_SOCKET_DIR: `${folder}/sockets` },
+    });
+    onTestFinished(() => void child.kill('SIGKILL'));
+    return { child, folder, exited: once(child, 'exit').then(([code]) => code) };
+  }
+  const podOf = (script, fields) =>
+    manifest('job', { restartPolicy: 'Never', containers: [sh('app', script, fields)] });
+
+  it('is whole for a reader that begins only after the job has ended', async () => {
+    const { child, folder, exited } = start((at) => podOf(`seq -f %099g 1 50000; touch ${at}/done`));
+    await vi.waitUntil(() => existsSync(`${folder}/done`), 20_000);
+    const lines = (await text(child.stdout)).match(/(?<=│ ).*/g);
+    expect([await exited, lines.length]).toEqual([0, 50_000]);
+    expect(lines.findIndex((line, index) => line !== String(index + 1).padStart(99, '0'))).toBe(-1);
+  });
+
+  it('does not hold up probes or SIGTERM while nothing reads it', async () => {
+    const probe = (at) => ({
+      exec: { command: ['sh', '-c', `test -e ${at}/full && echo >>${at}/probed; true`] },
+      periodSeconds: 1,
+    });
+    const script = (at) => `trap "touch ${at}/stopped; exit" TERM; seq 500000; touch ${at}/full; sleep 600 & wait`;
+    const { child, folder } = start((at) => podOf(script(at), { livenessProbe: { ...probe(at), timeoutSeconds: 20 } }));
+    await vi.waitUntil(() => existsSync(`${folder}/probed`) && statSync(`${folder}/probed`).size >= 2, 20_000);
+    child.kill('SIGTERM');
+    await vi.waitUntil(() => existsSync(`${folder}/stopped`), 20_000);
+  });
+
+  it.runIf(existsSync('/dev/full'))('is an error if it cannot be written', async () => {
+    const { child, exited } = start(() => podOf('echo hello'), '>/dev/full');
+    expect([await text(child.stderr), await exited]).toEqual([
+      expect.stringMatching(/Cannot write to standard output: ENOSPC/),
+      1,
+    ]);
+  });
+
+  it('ends the run quietly if its reader leaves', async () => {
+    const { child, exited } = start(() => podOf('while :; do echo up; sleep 0.05; done'));
+    await once(child.stdout, 'data');
+    child.stdout.destroy();
+    expect([await text(child.stderr), await exited]).toEqual([expect.not.stringContaining('error'), 0]);
+  });
 });

@@ -1,7 +1,7 @@
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
-import { Writable } from 'node:stream';
+import { Readable, Writable } from 'node:stream';
 import { systemClock } from '@podwright/contracts';
 import { onTestFinished, vi } from 'vitest';
 import { runCommand } from './command';
@@ -23,6 +23,8 @@ export function capture(traits: { isTTY?: boolean; columns?: number; rows?: numb
 export function workspace() {
   const folder = mkdtempSync(join(tmpdir(), 'pw-'));
   const running = [];
+  /** What the next command reads. */
+  const stdin = { text: '' };
   onTestFinished(async () => {
     // Twice, to cut grace periods short.
     for (const command of [...running, ...running]) command.interrupt();
@@ -35,6 +37,7 @@ export function workspace() {
     let listener;
     let ended = false;
     const exited = runCommand(argv, {
+      stdin: Readable.from([Buffer.from(stdin.text)], { objectMode: false }),
       out: out.screen,
       err: err.screen,
       env: { PODWRIGHT_SOCKET_DIR: join(folder, 'sockets') },
@@ -60,6 +63,7 @@ export function workspace() {
 
   return {
     folder,
+    stdin,
     start,
     async podwright(...argv: string[]) {
       const command = start(...argv);

@@ -3,7 +3,8 @@ import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { manifest, sh, workspace } from '../command.test-kit';
 
-const POLITE = 'trap "echo bye; exit 1" TERM; echo up; while :; do sleep 0.05; done';
+// The shell would tell of a `sleep` that the signal ended, at no fixed place among the other lines.
+const POLITE = 'exec 2>&-; trap "echo bye; exit 1" TERM; echo up; while :; do sleep 0.05; done';
 const STUBBORN = 'trap "echo ignored" TERM; echo up; while :; do sleep 0.05; done';
 const job = (script, metadata = {}) =>
   manifest('job', { restartPolicy: 'Never', containers: [sh('app', script)] }, metadata);
@@ -138,6 +139,37 @@ describe('podwright run', () => {
     await command.says('CreateContainerConfigError');
     expect(command.err()).toMatch(/secretKeyRef: none of the files has a Secret api in namespace default/);
     expect((await command.podwright('explain', 'web')).out.split('\n')[1]).toMatch(/secret.*api/i);
+  });
+
+  it('refuses before anything starts what can never start', async () => {
+    const command = run([
+      manifest('nul', { containers: [sh('app', 'true', { env: [{ name: 'A', value: 'a\0b' }] })] }),
+    ]);
+    expect([await command.exited, command.err()]).toEqual([
+      2,
+      expect.stringMatching(/env\[0\].*NUL[^]*Nothing was started/),
+    ]);
+  });
+
+  it.each([
+    ['a source', `sources: [{ name: 'stuck', start: (_, { log }) => hang(log) }]`],
+    ['a plugin', 'start: ({ log }) => hang(log)'],
+  ])('stops at Ctrl-C while %s never returns from start', async (_, part) => {
+    const source = `const hang = (log) => new Promise(() => log.info('hanging')); export default { name: 'stuck', ${part} };`;
+    const command = run([job(POLITE)], '--plugin', workspace().file('stuck.mjs', source));
+    await command.says('hanging');
+    command.interrupt();
+    expect([await command.exited, readdirSync(command.state)]).toEqual([0, []]);
+  });
+
+  it("takes a plugin's setup in place of its own", async () => {
+    const setup = `() => ({ list: async () => [], release() {}, remove() {}, prepare: () => Promise.reject(new Error('my own setup')) })`;
+    const command = run(
+      [job('true')],
+      '--plugin',
+      workspace().file('setup.mjs', `export default { name: 'own', setup: ${setup} };`),
+    );
+    await command.says('my own setup');
   });
 
   it('loads a plugin from a file', async () => {

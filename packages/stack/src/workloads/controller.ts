@@ -91,12 +91,11 @@ export function createController(first: Workload, { host, feed, retire }: Contro
 
   function syncJob(time: { now: number; startedAt: number }): number | undefined {
     const decision = decideJob(workload, members, time);
-    state = decision.state;
+    [state, message] = [decision.state, undefined];
     decision.create.forEach(create);
     if (isOver()) endJob(decision);
     else if (unfinished().length === 0 && decision.wakeAt !== announcedWake) {
       announcedWake = decision.wakeAt;
-      message = 'its last pod failed';
       log.warn(`${title} waits ${Math.round((decision.wakeAt! - time.now) / 1000)}s after a failed pod`);
     }
     return decision.wakeAt;

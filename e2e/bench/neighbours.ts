@@ -110,7 +110,7 @@ const LOADS = {
     prlimit(`--nofile=${before}:`);
   },
   async [`${scaled(5000)} idle connections`]() {
-    for (const _ of times(5000, String)) await connected(net.connect(KUBELET_PORT, NODE_IP), 'connect');
+    for (let count = scaled(5000); count > 0; count--) await connected(net.connect(KUBELET_PORT, NODE_IP), 'connect');
     await sleep(scaled(10));
   },
   async [`${scaled(500)} TLS connections at once`]() {
@@ -204,5 +204,6 @@ const faults = [
   agent.log().includes('MaxListenersExceededWarning') && 'The agent logged a MaxListenersExceededWarning.',
 ].filter(Boolean);
 console.log(faults.join('\n') || 'The brittle pod was never restarted.');
+await brittle.delete().then(() => brittle.gone());
 await agent.stop('SIGTERM');
 process.exit(faults.length > 0 ? 1 : 0);

@@ -16,7 +16,7 @@ it('makes paths, and tells what one leads to', async () => {
   await makePath(at('file'), 'file', never());
   symlinkSync('file', at('link'));
   symlinkSync('absent', at('dangling'));
-  const paths = [at("a/-it's $x"), at('link'), '/dev/null', at('absent'), at('dangling')];
+  const paths = [at("a/-it's $x"), at('link'), '/dev/null', at('absent/'.repeat(100)), at('dangling')];
   const kinds = await Promise.all(paths.map((path) => kindOfPath(path, never())));
   expect(kinds).toEqual(['directory', 'file', 'character-device', undefined, undefined]);
   expect([modeOf(at('a')), modeOf(at('file'))]).toEqual(['755', '644']);

@@ -57,20 +57,16 @@ function run(path: string, command: string[], signal: AbortSignal, ms?: number):
 const KIND_SCRIPT = `for kind in d:directory f:file S:socket c:character-device b:block-device e:other; do
   [ "-\${kind%:*}" "$0" ] && echo "\${kind#*:}" && exit
 done
-exec ls -dL "$0"`;
+why=$(ls -dL "$0" 2>&1 >/dev/null)
+echo "!\${why##*: }"`;
 
 /** What the path leads to, links followed. Nothing if it is missing. */
 export async function kindOfPath(path: string, signal: AbortSignal): Promise<PathKind | undefined> {
-  try {
-    const kind = await run(path, ['sh', '-c', KIND_SCRIPT, path], signal, CALL_TIMEOUT_MS);
-    // It appeared between the tests and `ls`.
-    return kind.startsWith('/') ? await kindOfPath(path, signal) : (kind as PathKind);
-  } catch (cause) {
-    if (!(cause instanceof PodwrightError) || cause.code !== 'operation-failed') throw cause;
-    const reason = cause.message.split(': ').at(-1);
-    if (reason === 'No such file or directory') return undefined;
-    throw new PodwrightError('operation-failed', `Cannot reach ${path}: ${reason}`, { cause });
-  }
+  const answer = await run(path, ['sh', '-c', KIND_SCRIPT, path], signal, CALL_TIMEOUT_MS);
+  if (!answer.startsWith('!')) return answer as PathKind;
+  // With no reason, it has appeared since the tests.
+  if (answer === '!' || answer === '!No such file or directory') return undefined;
+  throw new PodwrightError('operation-failed', `Cannot reach ${path}: ${answer.slice(1)}`);
 }
 
 /** Makes a folder with its parents (0755), or an empty file (0644). One that exists is left as it is. */

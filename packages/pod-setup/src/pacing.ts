@@ -20,7 +20,7 @@ export type Queue = <T>(work: () => Promise<T>) => Promise<T>;
 /** Runs one piece of work at a time, in order. */
 export function createQueue(): Queue {
   let last: Promise<unknown> = Promise.resolve();
-  return (work) => (last = last.then(work, work)) as ReturnType<typeof work>;
+  return (work) => (last = last.then(work, work));
 }
 
 /** Like `Promise.all` of a map, with at most eight calls under way. After a rejection it begins no more. */

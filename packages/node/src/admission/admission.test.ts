@@ -155,7 +155,8 @@ describe('admission by placement', () => {
   it.each([
     ['file', undefined],
     ['api', 'TaintToleration'],
-  ])("lets a pod past the Node's taints by its source, not its annotation: %s", async (source, reason) => {
+    [undefined, undefined],
+  ])("lets a pod past the Node's taints by its source, which outranks its annotation: %s", async (source, reason) => {
     const host = testHost();
     host.provide(CLUSTER_NODE, {
       read: async () => ({ metadata: {}, spec: { taints: [{ key: 'k', effect: 'NoExecute' }] } }),

@@ -7,7 +7,7 @@ import {
   type Quantity,
   type Rejection,
 } from '@podwright/contracts';
-import { amountOf, containersOf, FILE_SOURCE } from '@podwright/pod-model';
+import { amountOf, containersOf, FILE_SOURCE, SOURCE_ANNOTATION } from '@podwright/pod-model';
 import { checkResources, demandOf, portsAreFree } from './demand';
 import { selectsNode, toleratesTaints } from './placement';
 
@@ -81,7 +81,9 @@ async function checkPlacement(
   if (!selectsNode(pod, host.node.name, traits.labels)) {
     return failed('NodeAffinity', "node(s) didn't match Pod's node affinity/selector");
   }
-  if (source !== FILE_SOURCE && !toleratesTaints(pod, traits.taints)) {
+  // The agent always tells the source. A caller that is older than that has only the annotation to go by.
+  const isStatic = (source ?? pod.metadata.annotations?.[SOURCE_ANNOTATION]) === FILE_SOURCE;
+  if (!isStatic && !toleratesTaints(pod, traits.taints)) {
     return failed('TaintToleration', "node(s) had taints that the pod didn't tolerate");
   }
   return undefined;

@@ -5,7 +5,6 @@ import {
   printable,
   type ObservedPod,
   type Plugin,
-  type PluginHost,
   type Pod,
   type PodRef,
   type Volume,

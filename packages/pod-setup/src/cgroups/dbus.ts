@@ -1,7 +1,7 @@
 // As much of D-Bus as it takes to call systemd. `busctl` needs a bus daemon, which a kind node does not have.
 import { existsSync } from 'node:fs';
-import { connect } from 'node:net';
-import { messageOf, PodwrightError } from '@podwright/contracts';
+import { connect, type Socket } from 'node:net';
+import { messageOf, onAbort, PodwrightError } from '@podwright/contracts';
 
 /** A value, after its signature. Arrays hold structs alone. */
 export type DbusValue =
@@ -25,6 +25,7 @@ const BUS = { destination: 'org.freedesktop.DBus', path: '/org/freedesktop/DBus'
 const TYPE = { call: 1, return: 2, error: 3 };
 const FIELD = { path: 1, interface: 2, member: 3, destination: 6, signature: 8 };
 const FIXED_HEADER_BYTES = 16;
+const TIMEOUT_MS = 25_000;
 
 const alignedTo = (size: number, offset: number): number => Math.ceil(offset / size) * size;
 
@@ -98,8 +99,11 @@ function decodeMessage(data: Buffer): { length: number; type: number; errorText?
 /** One connection for each call. On a bus, a client says hello first; on systemd's own socket it must not. */
 export function systemdAt(path: string, { isBus }: { isBus: boolean }): CallSystemd {
   return async (method, args, signal) => {
+    signal.throwIfAborted();
     const calls = [...(isBus ? [encodeCall(1, BUS, 'Hello', [])] : []), encodeCall(2, MANAGER, method, args)];
-    const socket = connect({ path, signal });
+    // Node's own `signal` option would leave a listener behind for each call.
+    const socket: Socket = connect(path).setTimeout(TIMEOUT_MS, () => socket.destroy(new Error('it does not answer')));
+    const unlisten = onAbort(signal, () => socket.destroy());
     socket.write(`\0AUTH EXTERNAL ${Buffer.from(String(process.geteuid?.())).toString('hex')}\r\nBEGIN\r\n`);
     let unread = Buffer.alloc(0);
     let unanswered: number | undefined;
@@ -122,6 +126,8 @@ export function systemdAt(path: string, { isBus }: { isBus: boolean }): CallSyst
     } catch (cause) {
       signal.throwIfAborted();
       throw new PodwrightError('operation-failed', `systemd's ${method} failed: ${messageOf(cause)}`, { cause });
+    } finally {
+      unlisten();
     }
   };
 }

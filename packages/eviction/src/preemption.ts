@@ -1,6 +1,6 @@
 import type { Plugin, Pod, QosClass } from '@podwright/contracts';
 import { podAmountOf, qosClassOf, SOURCE_ANNOTATION } from '@podwright/pod-model';
-import { formatQuantity, sum } from './figures';
+import { formatBytes, sum } from './figures';
 import { evict, isCritical } from './victims';
 
 /** By resource, in the units of `amountOf`. Each is above zero. */
@@ -45,7 +45,7 @@ export function choosePreempted(shortfall: Shortfall, pods: Pod[]): Pod[] {
 
 function describeAmounts(resources: string[], amountOf: (resource: string) => number): string {
   const format = (resource: string, amount: number): string =>
-    resource === 'cpu' ? `${amount}m` : formatQuantity(amount);
+    resource === 'cpu' ? `${amount}m` : formatBytes(amount);
   return resources.map((resource) => `${resource} ${format(resource, amountOf(resource))}`).join(', ');
 }
 

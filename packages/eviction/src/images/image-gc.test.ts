@@ -16,6 +16,10 @@ async function startGc(options, nodeOptions) {
   const [step] = plugin.steps;
   await node.start(plugin);
   await node.clock.advance(0);
+  async function observePull(pulledImageId) {
+    plugin.observe({ type: 'runtime-call', operation: 'pullImage', pulledImageId });
+    await node.clock.advance(0);
+  }
   return {
     ...node,
     step,
@@ -28,10 +32,9 @@ async function startGc(options, nodeOptions) {
     },
     async pull(name) {
       await step.credentials(name, {});
-      const { id } = await node.runtime.images.pull(name, {});
-      plugin.observe({ type: 'runtime-call', operation: 'pullImage', pulledImageId: id });
-      await node.clock.advance(0);
+      await observePull((await node.runtime.images.pull(name, {})).id);
     },
+    observePull,
     async stop() {
       node.host.stop();
       await plugin.stop();
@@ -134,12 +137,20 @@ it('in a shared store removes only what its pulls brought, also after a restart'
   const first = await startGc({}, { ...shared, images: [image('theirs')] });
   await first.runtime.images.pull('built-later:1', {});
   for (const name of ['theirs:1', 'built-later:1', 'own:1', 'own:1', 'retagged:1']) await first.pull(name);
+  // A plugin's own pull has no call of `credentials` before it.
+  await first.runtime.images.pull('unannounced:1', {});
+  await first.observePull('memory:unannounced:1');
   const images = await first.runtime.images.list();
-  images.at(-1).names.push('my-copy:1');
+  images.at(-2).names.push('my-copy:1');
 
   const second = await startGc(AT_ONCE, { ...shared, images, previous: first.host, clock: first.clock });
   await second.clock.advance(minutes(1));
-  expect(await second.imageIds()).toEqual(['theirs', 'memory:built-later:1', 'memory:retagged:1']);
+  expect(await second.imageIds()).toEqual([
+    'theirs',
+    'memory:built-later:1',
+    'memory:retagged:1',
+    'memory:unannounced:1',
+  ]);
 });
 
 it('is off, with one notice, on a runtime that cannot remove images', async () => {

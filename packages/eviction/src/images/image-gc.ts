@@ -151,8 +151,8 @@ export function imageGc(options: ImageGcOptions = {}): Plugin {
       {
         prepare: ({ pod }) => store?.reserve(pod),
         // This is the one call that comes before each pull.
-        async credentials() {
-          await store?.beforePull();
+        async credentials(image) {
+          await store?.beforePull(image);
           return [];
         },
         adjustContainer: ({ pod, container, image }) =>

@@ -15,7 +15,7 @@ export interface ImageStore {
   /** Keeps the image that a container is about to be created from, even if its tag has moved to another. */
   reserveId(uid: string, container: string, id: string): void;
   release(uid: string): void;
-  beforePull(): Promise<void>;
+  beforePull(name: string): Promise<void>;
   afterPull(id: string): Promise<void>;
 }
 
@@ -38,7 +38,8 @@ export function createImageStore(host: PluginHost, images: Required<Images>): Im
   const pulledAt = new Map<string, number>();
   /** What each name stood for when it was last looked up. */
   const idsByName = new Map<string, string | undefined>();
-  let beforeLastPull: StoredImage[] | undefined;
+  /** In a shared store, by the name that is being pulled: what was there before. */
+  const beforePulls = new Map<string, StoredImage[]>();
   let removal: Promise<unknown> | undefined;
 
   const wantedNames = (): string[] => [
@@ -117,25 +118,30 @@ export function createImageStore(host: PluginHost, images: Required<Images>): Im
     release(uid) {
       for (const id of reservations.get(uid)?.ids.values() ?? []) records.markUsed(id);
       reservations.delete(uid);
+      for (const name of beforePulls.keys()) if (!wantedNames().includes(name)) beforePulls.delete(name);
     },
 
     // A pull also succeeds for an image that its owner already has. Only a list from before tells the two apart.
-    async beforePull() {
-      if (isShared) beforeLastPull = await images.list(signal).catch(() => undefined);
+    async beforePull(name) {
+      if (!isShared) return;
+      beforePulls.delete(name);
+      await images.list(signal).then(
+        (stored) => beforePulls.set(name, stored),
+        () => {},
+      );
     },
     async afterPull(id) {
       pulledAt.set(id, clock.monotonic());
       records.markUsed(id);
-      const before = beforeLastPull;
-      if (!before) return;
       try {
-        const image = (await images.list(signal)).find((each) => each.id === id);
-        if (image)
-          records.markPulled(
-            image,
-            before.find((each) => each.id === id),
-          );
-        await records.save();
+        for (const [name, before] of [...beforePulls]) {
+          if ((await images.find(name, signal))?.id !== id) continue;
+          beforePulls.delete(name);
+          const isIt = (image: StoredImage): boolean => image.id === id;
+          const image = (await images.list(signal)).find(isIt);
+          if (image) records.markPulled(image, before.find(isIt));
+          await records.save();
+        }
       } catch (error) {
         if (!signal.aborted) host.log.warn(`Image ${id} will never be collected: ${messageOf(error)}`);
       }

@@ -58,10 +58,19 @@ describe('memory pressure', () => {
     node.add(podNamed('stuck'), { memory: 7000 });
     node.add(podNamed('next'), { memory: 950 });
     await node.start(eviction());
-    await node.clock.advance(seconds(30));
+    await node.clock.advance(seconds(32));
     expect(stops.map(({ uid }) => uid)).toEqual(['stuck']);
     await node.clock.advance(seconds(2));
     expect(stops.map(({ uid }) => uid)).toEqual(['stuck', 'next']);
+  });
+
+  it('does not choose again a pod that still shows as running after its eviction', async () => {
+    const node = testNode();
+    node.host.evictPod = async () => {};
+    node.add(podNamed('a'), { memory: 7950 });
+    await node.start(eviction());
+    await node.clock.advance(seconds(10));
+    expect(node.host.events.filter(({ reason }) => reason === 'Evicted')).toHaveLength(1);
   });
 
   it('cuts a soft eviction short when it reaches the hard threshold', async () => {

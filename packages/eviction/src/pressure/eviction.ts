@@ -70,9 +70,8 @@ export function eviction(options: EvictionOptions = {}): Plugin {
             const next = CONDITIONS.map(({ type }) => type).filter((type) => all.includes(type));
             if (next.join() === pressures.join()) return;
             pressures = next;
-            host.log.warn(
-              next.length > 0 ? `The node has ${next.join(' and ')}` : 'The node is no longer under pressure',
-            );
+            if (next.length > 0) host.log.warn(`The node has ${next.join(' and ')}`);
+            else host.log.info('The node is no longer under pressure');
             report();
           },
         });

@@ -1,4 +1,4 @@
-import type { NodeStats, PluginHost, PodStats, Stats } from '@podwright/contracts';
+import { sleep, type NodeStats, type PluginHost, type PodStats, type Stats } from '@podwright/contracts';
 import { DEFAULT_GRACE_SECONDS } from '@podwright/pod-model';
 import { IMAGE_GC } from '../images/image-gc';
 import { evict, isCritical, removeDeadContainers, type Victim } from '../victims';
@@ -24,6 +24,8 @@ const LONGEST_PERIOD_MS = 950;
 const DISK_PERIOD_MS = 10_000;
 /** An evicted pod that is not gone this long after its grace period no longer holds up the next eviction. */
 const CLEANUP_TIMEOUT_MS = 30_000;
+/** The pods that an agent adopts come into view one by one, and a choice among the first few could be wrong. */
+const ADOPTION_WAIT_MS = 2000;
 const NO_VICTIM_RETRY_MS = 1000;
 const EVENT_PERIOD_MS = 10_000;
 
@@ -76,10 +78,10 @@ export function createMonitor(
   { policy, onConditions }: { policy: EvictionPolicy; onConditions: (conditions: PressureCondition[]) => void },
 ): Monitor {
   const { clock } = host;
-  /** The pods that were evicted and have not stopped yet. */
+  /** The pods that were evicted lately, and until when each holds up the next. */
   const stopping = new Map<string, { isHard: boolean; waitUntil: number }>();
   let previous: EvictionDecision | undefined;
-  let nextAttemptAt = -Infinity;
+  let nextAttemptAt = clock.monotonic() + ADOPTION_WAIT_MS;
   let nextEventAt = -Infinity;
 
   async function measure(pods?: EvictionInput['pods'], podStats?: PodStats[]): Promise<EvictionDecision> {
@@ -139,6 +141,9 @@ export function createMonitor(
     stopping.set(metadata.uid, { isHard, waitUntil: clock.monotonic() + graceSeconds * 1000 + CLEANUP_TIMEOUT_MS });
     await evict(host, victim);
     await gauges.afterEviction?.(metadata.uid);
+    // The directory may still show it as running.
+    stopping.set(metadata.uid, { isHard: true, waitUntil: -Infinity });
+    await sleep(clock, CLEANUP_TIMEOUT_MS, host.signal).catch(() => {});
     stopping.delete(metadata.uid);
   }
 

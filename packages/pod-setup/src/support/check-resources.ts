@@ -26,7 +26,8 @@ function checkRequirements(resources: ResourceRequirements | undefined, at: Prob
     if (!side) continue;
     const path = [...at, side, name];
     if (name === 'ephemeral-storage') {
-      if (side === 'limits') checker.notice(path, 'pods are not evicted, so limits on disk use are not enforced');
+      if (side === 'limits')
+        checker.notice(path, 'limits on disk use are enforced only by an agent that evicts for them');
     } else if (name.startsWith('hugepages-')) {
       if (!checker.capabilities.hugePages) checker.refuse(path, 'this runtime cannot limit huge pages. Use containerd');
     } else if (name !== 'cpu' && name !== 'memory') {

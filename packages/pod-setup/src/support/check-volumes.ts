@@ -54,7 +54,7 @@ function checkVolume(volume: Volume, at: Problem['path'], checker: Checker): voi
   } else if (medium && !checker.canMount) {
     checker.notice([...at, kind, 'medium'], 'without root this volume is kept on disk, with no size limit');
   } else if (!medium && sizeLimit) {
-    checker.notice([...at, kind, 'sizeLimit'], 'pods are not evicted, so limits on disk use are not enforced');
+    checker.notice([...at, kind, 'sizeLimit'], 'limits on disk use are enforced only by an agent that evicts for them');
   }
 
   volume.projected?.sources?.forEach((source, index) => {

@@ -1,11 +1,7 @@
-import { chmodSync, chownSync, cpSync, mkdtempSync, readdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
-import { basename, dirname } from 'node:path';
+import { readdirSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
-import { CLI } from '../kit/lab';
 import { container, status } from '../kit/specs';
-import { pod, session } from './run.test-kit';
-
-const NOBODY = 65534;
+import { pod, session, unprivilegedSession } from './run.test-kit';
 
 describe.concurrent('podwright run on Docker', () => {
   it('is what a run picks when no runtime is named', async (test) => {
@@ -16,16 +12,7 @@ describe.concurrent('podwright run on Docker', () => {
   });
 
   it('serves a user who is not root, with a Secret, and removes what root wrote', async (test) => {
-    // This user can open neither the lab's folder nor, perhaps, the checkout.
-    const folder = mkdtempSync('/run/podwright-user-');
-    test.onTestFinished(() => rmSync(folder, { recursive: true }));
-    cpSync(dirname(CLI), `${folder}/dist`, { recursive: true });
-    writeFileSync(`${folder}/package.json`, '{"type":"module"}');
-    chmodSync(`${folder}/dist`, 0o755);
-    chownSync(folder, NOBODY, NOBODY);
-    const { gid } = statSync(process.env.DOCKER_HOST.replace('unix://', ''));
-    const { run } = session(test, { folder, cwd: folder, cli: `${folder}/dist/${basename(CLI)}`, uid: NOBODY, gid });
-
+    const { run, stateFolder } = unprivilegedSession(test);
     const volumeMounts = [
       { name: 'api', mountPath: '/api' },
       { name: 'data', mountPath: '/data' },
@@ -45,6 +32,6 @@ describe.concurrent('podwright run on Docker', () => {
       }),
     ]);
     expect([await command.exited, command.logs()], command.output.err).toEqual([0, ['root: 0', 'app: opensesame']]);
-    expect(readdirSync(`${folder}/podwright-${NOBODY}`)).toEqual([]);
+    expect(readdirSync(stateFolder)).toEqual([]);
   });
 });

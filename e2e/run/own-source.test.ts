@@ -1,4 +1,4 @@
-// What `run` cannot do from files, since it reads them once: a pod that changes while it runs, with no cluster.
+// What `run` cannot do from files, where an edit replaces the pod: one that changes in place, with no cluster.
 import { randomUUID } from 'node:crypto';
 import { createAgent } from '@podwright/agent';
 import { criRuntime } from '@podwright/runtime-cri';

@@ -1,5 +1,6 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
+import { eventually } from '../kit/lab';
 import { container, exec, ready, restarts, sidecar, status, WEB } from '../kit/specs';
 import { containersOf, pod, session } from './run.test-kit';
 
@@ -34,7 +35,7 @@ describe.concurrent('podwright run', () => {
         containers: [
           container('app', app, {
             volumeMounts,
-            readinessProbe: { httpGet: { port: 8080 }, periodSeconds: 1, timeoutSeconds: 5 },
+            readinessProbe: { httpGet: { port: 8080 }, periodSeconds: 1, timeoutSeconds: 20 },
             livenessProbe: exec('test ! -e /tmp/sick', { failureThreshold: 2 }),
           }),
         ],
@@ -43,6 +44,7 @@ describe.concurrent('podwright run', () => {
     const restarted = await command.until((each) => restarts(each, 'app') === 1 && ready(each));
     expect(status(restarted, 'app').lastState.terminated.message).toContain('liveness probe');
     expect(restarts(restarted, 'web')).toBe(0);
+    await command.logged('app: stopping');
     expect(command.logs().slice(0, 3)).toEqual(['init: written', 'app: hello', 'app: stopping']);
 
     expect((await podwright('get')).out).toMatch(/\nshop +2\/2 +Running +1 /);
@@ -50,6 +52,8 @@ describe.concurrent('podwright run', () => {
     expect((await podwright('logs', 'shop', '-c', 'init')).out).toBe('written\n');
     expect((await podwright('explain', 'shop')).out).toMatch(/app restarted .*: its liveness probe/);
 
+    // The second instance has set its trap by the time that it greets.
+    await eventually('a second greeting', () => command.logs().filter((line) => line === 'app: hello').length === 2);
     command.child.kill('SIGINT');
     expect(await command.exited).toBe(0);
     expect(command.logs().slice(-2)).toEqual(['app: stopping', 'web: stopping']);

@@ -58,7 +58,8 @@ async function withRun<T>(documents: object[], use: (run) => Promise<T>, flags: 
     for (;;) {
       const lines = command.output.out.split('\n').slice(read, -1);
       read += lines.length;
-      for (const { pod, type } of lines.map((line) => JSON.parse(line))) if (type === 'status') pods.set(pod.metadata.name, pod);
+      for (const { pod, type } of lines.map((line) => JSON.parse(line)))
+        if (type === 'status') pods.set(pod.metadata.name, pod);
       if (check([...pods.values()])) return performance.now();
       await once(command.child.stdout, 'data', { signal: AbortSignal.timeout(120_000) });
     }
@@ -75,7 +76,9 @@ const allReady = (count: number) => (pods) => pods.filter(ready).length === coun
 /** From the command's start until all is Ready, for servers of which the slowest takes this long to listen. */
 async function timeToReady(seconds: number) {
   const server = (name: string, delay: number) =>
-    deployment(name, { containers: [container('app', `sleep ${delay}; ${WEB}`, { readinessProbe: { httpGet: { port: 8080 } } })] });
+    deployment(name, {
+      containers: [container('app', `sleep ${delay}; ${WEB}`, { readinessProbe: { httpGet: { port: 8080 } } })],
+    });
   const servers = [server('slow', seconds), server('b', 0), server('c', 0)];
   const measure = (documents: object[], count: number) =>
     withRun(documents, async ({ startedAt, until }) => (await until(allReady(count))) - startedAt);
@@ -143,17 +146,28 @@ const { paths, late } = await withRun(
   ['--publish', '0:svc/web:80'],
 );
 
-const row = (...cells) => console.log(`| ${cells.map((cell) => (typeof cell === 'number' ? Math.round(cell) : cell)).join(' | ')} |`);
+const row = (...cells) =>
+  console.log(`| ${cells.map((cell) => (typeof cell === 'number' ? Math.round(cell) : cell)).join(' | ')} |`);
 const verdict = (met: boolean) => (met ? 'met' : '**missed**');
 console.log(`On ${backend}, ${ROUNDS} rounds.\n`);
 row('Start → all Ready, ms', 'Slowest pod alone', 'Three Services', 'Ratio', 'Target');
 row('-', '-:', '-:', '-:', '-:');
 for (const { seconds, alone, stack } of startups) {
-  row(`The slowest listens after ${seconds} s`, alone, stack, (stack / alone).toFixed(2), `1.5 ${verdict(stack / alone <= 1.5)}`);
+  row(
+    `The slowest listens after ${seconds} s`,
+    alone,
+    stack,
+    (stack / alone).toFixed(2),
+    `1.5 ${verdict(stack / alone <= 1.5)}`,
+  );
 }
 console.log();
 row('Figure', 'Direct', "A Service's address", 'A published port');
 row('-', '-:', '-:', '-:');
-['Round trip, µs', 'New connection and answer, µs', 'Throughput, MiB/s'].forEach((name, at) => row(name, ...paths.map((path) => path[at])));
+['Round trip, µs', 'New connection and answer, µs', 'Throughput, MiB/s'].forEach((name, at) =>
+  row(name, ...paths.map((path) => path[at])),
+);
 const worst = Math.max(...late);
-console.log(`\nThe last new connection to a pod came at most ${worst.toFixed(1)} ms after it was shown as unready: 200 ms ${verdict(worst <= 200)}.`);
+console.log(
+  `\nThe last new connection to a pod came at most ${worst.toFixed(1)} ms after it was shown as unready: 200 ms ${verdict(worst <= 200)}.`,
+);

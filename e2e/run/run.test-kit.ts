@@ -48,7 +48,12 @@ export function session(
   { onTestFinished },
   { folder = mkdtempSync(`${LAB}/run-`), ...options }: Options & { folder?: string } = {},
 ) {
-  const own = { PODWRIGHT_SOCKET_DIR: `${folder}/sockets`, PODWRIGHT_HELPER_IMAGE: NODE_IMAGE, HOME: folder, TMPDIR: folder };
+  const own = {
+    PODWRIGHT_SOCKET_DIR: `${folder}/sockets`,
+    PODWRIGHT_HELPER_IMAGE: NODE_IMAGE,
+    HOME: folder,
+    TMPDIR: folder,
+  };
   const env = { ...process.env, ...own, ...options.env };
   function start(argv: string[], more: Options = {}) {
     const command = spawnCommand(argv, { ...options, ...more, env });

@@ -74,7 +74,7 @@ describe('the bundled command', () => {
   it.each(['probe --help', 'help probe'])("gives the prober's own help for %s", async (typed) => {
     expect(await bundled(workspace().folder, typed.split(' '))).toEqual({
       code: 0,
-      said: expect.stringContaining('  -t, --timeout DURATION             wait'),
+      said: expect.stringMatching(/ -t, --timeout DURATION +wait/),
     });
   });
 });
@@ -162,17 +162,24 @@ describe("a run's output", () => {
     expect(lines.findIndex((line, index) => line !== String(index + 1).padStart(99, '0'))).toBe(-1);
   });
 
-  it('does not hold up probes or SIGTERM while nothing reads it', async () => {
-    const probe = (at) => ({
-      exec: { command: ['sh', '-c', `test -e ${at}/full && echo >>${at}/probed; true`] },
-      periodSeconds: 1,
-    });
-    const script = (at) => `trap "touch ${at}/stopped; exit" TERM; seq 500000; touch ${at}/full; sleep 600 & wait`;
-    const { child, folder } = start((at) => podOf(script(at), { livenessProbe: { ...probe(at), timeoutSeconds: 20 } }));
-    await vi.waitUntil(() => existsSync(`${folder}/probed`) && statSync(`${folder}/probed`).size >= 2, 20_000);
-    child.kill('SIGTERM');
-    await vi.waitUntil(() => existsSync(`${folder}/stopped`), 20_000);
-  });
+  it(
+    'holds up neither probes nor SIGTERM while nothing reads it, and counts what is lost',
+    { timeout: 60_000 },
+    async () => {
+      const probe = (at) => ({
+        exec: { command: ['sh', '-c', `test -e ${at}/full && echo >>${at}/probed; true`] },
+        periodSeconds: 1,
+      });
+      const script = (at) => `trap "touch ${at}/stopped; exit" TERM; seq 90000; touch ${at}/full; sleep 600 & wait`;
+      const { child, folder, exited } = start((at) =>
+        podOf(script(at), { livenessProbe: { ...probe(at), timeoutSeconds: 20 } }),
+      );
+      await vi.waitUntil(() => existsSync(`${folder}/probed`) && statSync(`${folder}/probed`).size >= 2, 20_000);
+      child.kill('SIGTERM');
+      expect([await text(child.stderr), await exited]).toEqual([expect.stringMatching(/Dropped \d{5} lines/), 0]);
+      expect(existsSync(`${folder}/stopped`)).toBe(true);
+    },
+  );
 
   it.runIf(existsSync('/dev/full'))('is an error if it cannot be written', async () => {
     const { child, exited } = start(() => podOf('echo hello'), '>/dev/full');

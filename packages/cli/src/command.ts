@@ -11,6 +11,8 @@ import { createProgram } from './program';
 const STOP_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 /** How long an agent that has stopped waits for its log's reader. Other commands' output is their result, so they wait on. */
 const AGENT_FLUSH_MS = 2000;
+/** How long a command that was told to stop waits for a reader that takes nothing. */
+const STALLED_READER_MS = 5000;
 
 /** Runs any subcommand but `probe`, and resolves to its exit code. */
 export async function runCommand(argv: string[], context: Context): Promise<number> {
@@ -29,6 +31,7 @@ export async function runCommand(argv: string[], context: Context): Promise<numb
 /** Ends the process by itself, so that a plugin's stray timer cannot keep it. */
 export async function runAndExit(argv: string[]): Promise<never> {
   if (argv[0] === 'agent') for (const flag of heapFlags(process.execArgv, process.env)) setFlagsFromString(flag);
+  const out = createScreen(nonBlocking(process.stdout));
   const err = createScreen(nonBlocking(process.stderr));
   let lostOutput = false;
   const exit = (code: number): never => process.exit(code || (lostOutput ? EXIT.failed : EXIT.ok));
@@ -40,23 +43,30 @@ export async function runAndExit(argv: string[]): Promise<never> {
     if (lostOutput) err.print([toned('red', 'error:'), ` Cannot write to standard output: ${messageOf(error)}`]);
     onClosedOutput();
   });
+  let checkingReaders: NodeJS.Timeout | undefined;
+  const stopWaitingForReaders = (): void => {
+    const check = (): void => [out, err].forEach((screen) => screen.giveUpIfStalled());
+    if (!checkingReaders) check();
+    checkingReaders ??= setInterval(check, STALLED_READER_MS);
+  };
   // A promise that a plugin forgot is no reason to stop looking after pods.
   process.on('unhandledRejection', (reason) => err.print([`error: unhandled rejection: ${messageOf(reason)}`]));
   const exitCode = await runCommand(argv, {
-    out: createScreen(nonBlocking(process.stdout)),
+    out,
     err,
     env: process.env,
     clock: systemClock,
     onInterrupt(callback) {
       onClosedOutput = () => callback('SIGPIPE');
-      for (const signal of STOP_SIGNALS) process.on(signal, callback);
+      for (const signal of STOP_SIGNALS) process.on(signal, callback).once(signal, stopWaitingForReaders);
     },
   });
   onClosedOutput = () => exit(exitCode);
   for (const signal of STOP_SIGNALS) process.removeAllListeners(signal);
   if (argv[0] === 'agent') systemClock.after(AGENT_FLUSH_MS, () => process.exit(exitCode));
-  const unflushed = [process.stdout, process.stderr].filter((stream) => stream.writableLength > 0);
-  await Promise.all(unflushed.map((stream) => new Promise((done) => stream.write('', done))));
+  await out.flushed();
+  if (out.droppedLines > 0) err.print([`warning: Dropped ${out.droppedLines} lines of output that nothing read.`]);
+  await err.flushed();
   // A write that failed tells of it only after its callback.
   await setImmediate();
   return exit(exitCode);

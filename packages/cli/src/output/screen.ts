@@ -24,6 +24,12 @@ export interface Screen {
   write(rendered: string | Uint8Array): void;
   /** Resolves once the reader has caught up, or has gone. */
   drained(): Promise<void>;
+  /** Resolves once the reader has taken all, or has gone. */
+  flushed(): Promise<void>;
+  /** If output waits and the reader has taken none since the last call, it counts as gone from now on. */
+  giveUpIfStalled(): void;
+  /** How many lines that has cost. A part of the oldest may have reached the reader. */
+  readonly droppedLines: number;
 }
 
 export const toned = (tone: Tone | undefined, text: string): Span => (tone ? { text, tone } : text);
@@ -37,24 +43,42 @@ export function safeJson(value: unknown, indent?: number): string {
   return JSON.stringify(value, undefined, indent).replace(RAW_IN_JSON, escape);
 }
 
+function countLines(rendered: string | Uint8Array): number {
+  if (typeof rendered !== 'string') return rendered.reduce((count, byte) => count + Number(byte === 0x0a), 0);
+  return rendered.split('\n').length - 1;
+}
+
 export function createScreen(output: Output, env: NodeJS.ProcessEnv = process.env): Screen {
   const interactive = output.isTTY === true && env.TERM !== 'dumb';
   const colored = !env.NO_COLOR && (env.FORCE_COLOR ? env.FORCE_COLOR !== '0' : interactive);
   let gone = false;
+  let gaveUp = false;
+  let stalled = false;
+  let unreadLines = 0;
   let draining: Promise<void> | undefined;
   let onDrained = (): void => {};
-  output.on('drain', () => onDrained());
-  output.on('error', () => {
+  let onFlushed = (): void => {};
+  const stopWriting = (): void => {
     gone = true;
     onDrained();
-  });
+    onFlushed();
+  };
+  output.on('drain', () => onDrained()).on('error', stopWriting);
 
   const paint = (span: Span): string =>
     typeof span === 'string' || !colored
       ? printable(textOf(span))
       : `\x1b[${TONES[span.tone]}m${printable(span.text)}\x1b[0m`;
   const render = (line: Line): string => line.map(paint).join('');
-  const write = (rendered: string | Uint8Array): void => void (gone || output.write(rendered));
+  const write = (rendered: string | Uint8Array): void => {
+    const lines = countLines(rendered);
+    unreadLines += lines;
+    if (gone) return;
+    output.write(rendered, () => {
+      unreadLines -= lines;
+      stalled = false;
+    });
+  };
 
   return {
     interactive,
@@ -67,6 +91,9 @@ export function createScreen(output: Output, env: NodeJS.ProcessEnv = process.en
     get backlog() {
       return output.writableLength;
     },
+    get droppedLines() {
+      return gaveUp ? unreadLines : 0;
+    },
     render,
     write,
     print: (...lines) => write(lines.map((line) => `${render(line)}\n`).join('')),
@@ -76,6 +103,15 @@ export function createScreen(output: Output, env: NodeJS.ProcessEnv = process.en
       draining ??= new Promise((resolve) => (onDrained = resolve));
       await draining;
       draining = undefined;
+    },
+    async flushed() {
+      if (gone || output.writableLength === 0) return;
+      await new Promise<void>((resolve) => output.write('', (onFlushed = () => resolve())));
+    },
+    giveUpIfStalled() {
+      gaveUp ||= stalled && !gone;
+      if (gaveUp) stopWriting();
+      stalled = output.writableLength > 0;
     },
   };
 }

@@ -9,6 +9,8 @@ export interface Choice {
 }
 
 const ANSWER_MS = 5000;
+/** A line that is rotated away before it is read is lost, so a run keeps far more than a node does. */
+const LOG_ROTATION = { maxBytes: 2 ** 30, maxFiles: 2 };
 const TITLES: Record<RuntimeName, string> = { docker: 'Docker', cri: 'containerd', process: 'host processes' };
 
 /** It never picks `process` by itself: that would run a manifest's commands on this host. */
@@ -25,7 +27,7 @@ export async function chooseBackend(
   const faults: string[] = [];
   let first: Backend | undefined;
   for (const name of names) {
-    const backend = await create(name, { ...flags, scope });
+    const backend = await create(name, { ...flags, scope, logRotation: LOG_ROTATION });
     first ??= backend;
     try {
       await withDeadline({ clock, ms: ANSWER_MS, what: 'Its answer' }, (signal) => backend.runtime.info(signal));

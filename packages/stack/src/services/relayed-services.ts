@@ -105,7 +105,7 @@ export function relayedServices(plan: PlanStore, options: RelayedServicesOptions
   const step: PodStep = {
     async prepare({ pod, reportWaiting, signal }) {
       if (isHelperPod(pod.metadata) || !(await helper?.mustPull) || network) return;
-      reportWaiting(`the helper for Services, whose image ${image} is being pulled`);
+      reportWaiting(`Waiting for the helper that serves Services, whose image ${image} is being pulled`);
       await Promise.race([helper?.started, new Promise<void>((resolve) => onAbort(signal, resolve))]);
     },
     async adjustContainer({ pod, container, sandbox }) {

@@ -1,6 +1,6 @@
-import { mkdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
-import { container, LAB, NODE, phase, Pod, status, uniqueName, useAgent } from '../kit';
+import { container, eventually, LAB, NODE, phase, Pod, status, uniqueName, useAgent } from '../kit';
 import { createClaim, startDriver } from './csi-driver.test-kit';
 
 useAgent();
@@ -15,7 +15,9 @@ async function finish(pod) {
   await pod.until('Succeeded', phase('Succeeded'));
   await pod.delete();
   await pod.gone();
-  expect(readFileSync('/proc/self/mountinfo', 'utf8')).not.toContain(pod.current.metadata.uid);
+  // The API server removes a pod that has ended at once, without waiting for the node.
+  const folder = `/var/lib/kubelet/pods/${pod.current.metadata.uid}`;
+  await eventually('its folder has gone, and so its mounts', () => !existsSync(folder));
 }
 
 it.concurrent("gives a subPath of a local volume to the pod's fsGroup, and keeps its data", async () => {

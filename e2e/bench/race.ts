@@ -1,6 +1,5 @@
 // Measures one node agent from outside, inside the lab, and prints its figures as a line of JSON.
 // A latency is a median in milliseconds, up to the moment that a watch on the API server shows the change.
-import { statSync } from 'node:fs';
 import { parseArgs } from 'node:util';
 import { Agent } from '../kit/agent';
 import { api, watchPods } from '../kit/cluster';
@@ -8,19 +7,13 @@ import { eventually, NODE, now, sleep } from '../kit/lab';
 import { Pod } from '../kit/pod';
 import { container, IDLE, notReady, ready, restarts, running, sidecar } from '../kit/specs';
 import { target } from '../kit/targets';
+import { anyMoment, printMedians, sample, sampleMs, touchedAt } from './samples';
 import { cpuSeconds, family, machineSeconds, rssMiB } from './usage';
 
 const { values: options } = parseArgs({
   options: { pods: { type: 'string', default: '110' }, rounds: { type: 'string', default: '12' } },
 });
 const LOAD_SECONDS = 30;
-const samples: Record<string, number[]> = {};
-const sample = (name: string, value: number) => (samples[name] ??= []).push(value);
-const sampleMs = (name: string, seconds: number) => sample(name, seconds * 1000);
-/** When a container touched the file, on the clock of `now`. */
-const touchedAt = (pod: Pod, file: string) => (statSync(`${pod.dir}/${file}`).mtimeMs - performance.timeOrigin) / 1000;
-/** So that nothing is measured in step with an agent's own ticks. */
-const anyMoment = () => sleep(Math.random());
 
 async function boot(agent: Agent) {
   const start = now();
@@ -119,8 +112,5 @@ for (let round = 0; round < Number(options.rounds); round++) {
 }
 if (Number(options.pods) > 0) await fullNode(agent);
 
-const median = (values: number[]) => Math.round(values.toSorted((a, b) => a - b)[(values.length - 1) >> 1]);
-console.log(
-  JSON.stringify(Object.fromEntries(Object.entries(samples).map(([name, values]) => [name, median(values)]))),
-);
+printMedians();
 process.exit(0);

@@ -36,3 +36,9 @@ export function machineSeconds() {
 
 export const rssMiB = (pids: number[]) =>
   sum(ofEach(pids, (pid) => [Number(/VmRSS:\s+(\d+)/.exec(proc(`${pid}/status`))?.[1] ?? 0)])) / 1024;
+
+/** containerd and its shims, or dockerd. */
+export const runtimeProcesses = () =>
+  ofEach(readdirSync('/proc').map(Number).filter(Boolean), (pid) =>
+    /^(containerd|dockerd)/.test(proc(`${pid}/comm`)) ? [pid] : [],
+  );

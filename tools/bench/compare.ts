@@ -11,21 +11,17 @@ const { values: options } = parseArgs({
     pods: { type: 'string', default: '110' },
     rounds: { type: 'string', default: '12' },
     docker: { type: 'boolean', default: false },
+    only: { type: 'string' },
     chart: { type: 'string' },
   },
 });
 
-function race(who: Contender): Measured {
-  const command = [
-    process.execPath,
-    '--import',
-    'tsx',
-    'e2e/bench/race.ts',
-    '--pods',
-    options.pods,
-    '--rounds',
-    options.rounds,
-  ];
+const RACES = { pods: ['e2e/bench/race.ts', '--rounds', options.rounds], node: ['e2e/bench/race-node.ts'] };
+const races = Object.entries(RACES).flatMap(([name, race]) => (name === (options.only ?? name) ? [race] : []));
+if (races.length === 0) throw new Error(`--only takes ${Object.keys(RACES).join(' or ')}`);
+
+function measure(who: Contender, race: string[]): Measured {
+  const command = [process.execPath, '--import', 'tsx', ...race, '--pods', options.pods];
   const output = execFileSync('tools/lab', [...(who === 'docker' ? ['--docker'] : []), '--', ...command], {
     env: { ...process.env, E2E_AGENT: who === 'kubelet' ? 'kubelet' : 'podwright' },
     stdio: ['ignore', 'pipe', 'inherit'],
@@ -37,7 +33,9 @@ function race(who: Contender): Measured {
 
 const contenders: Contender[] = options.docker ? ['kubelet', 'cri', 'docker'] : ['kubelet', 'cri'];
 const runs = Array.from({ length: Number(options.runs) }, (): Run =>
-  Object.fromEntries(contenders.map((who) => [who, race(who)])),
+  Object.fromEntries(
+    contenders.map((who) => [who, Object.fromEntries(races.flatMap((race) => Object.entries(measure(who, race))))]),
+  ),
 );
 const rows = summarize(runs);
 console.log(toTable(rows));

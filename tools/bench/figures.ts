@@ -1,4 +1,4 @@
-/** What one agent measured in one run, by the names that `e2e/bench/race.ts` prints. */
+/** What one agent measured in one run, by the names that the races in `e2e/bench` print. */
 export type Measured = Record<string, number>;
 export type Contender = 'kubelet' | 'cri' | 'docker';
 export type Run = Partial<Record<Contender, Measured>>;
@@ -7,29 +7,38 @@ interface Figure {
   name: string;
   title: string;
   unit: string;
-  /** Podwright's figure over the kubelet's. */
-  target?: number;
+  /** It explains the others, and has no ratio of its own. */
+  isContext?: boolean;
 }
 
 const FIGURES: Figure[] = [
-  { name: 'createToReady', title: 'Pod created → Ready', unit: 'ms', target: 0.33 },
-  { name: 'crashToReported', title: 'Crash → reported', unit: 'ms', target: 0.2 },
-  { name: 'crashToRestarted', title: 'Crash → running again', unit: 'ms', target: 0.4 },
-  { name: 'listeningToReady', title: 'App listens → Ready', unit: 'ms', target: 0.5 },
-  { name: 'sidecarPodToReady', title: 'Init, sidecar and startup probes → Ready', unit: 'ms', target: 0.1 },
-  { name: 'deleteToGone', title: 'Deleted → gone', unit: 'ms', target: 0.35 },
-  { name: 'burstToReady', title: 'A full node at once → all Ready', unit: 'ms', target: 0.75 },
-  { name: 'burstToGone', title: 'A full node → all gone', unit: 'ms', target: 0.65 },
-  { name: 'loadedCpu', title: 'CPU of a full, probed node', unit: 'millicores', target: 0.7 },
-  { name: 'loadedMemory', title: 'Memory at that load', unit: 'MiB', target: 1 },
-  { name: 'idleMemory', title: 'Memory when idle', unit: 'MiB', target: 1.25 },
-  { name: 'boot', title: 'Start → node Ready', unit: 'ms', target: 1.5 },
-  { name: 'probesPerSecond', title: 'Probes sent at that load', unit: 'a second' },
-  { name: 'flapped', title: 'Pods flapped by an agent restart', unit: 'at most' },
-  { name: 'burstToReadyOwn', title: 'While a node fills: the agent', unit: '% of all cores' },
-  { name: 'burstToReadyIdle', title: 'While a node fills: idle', unit: '% of all cores' },
-  { name: 'burstToGoneOwn', title: 'While it empties: the agent', unit: '% of all cores' },
-  { name: 'burstToGoneIdle', title: 'While it empties: idle', unit: '% of all cores' },
+  { name: 'createToReady', title: 'Pod created → Ready', unit: 'ms' },
+  { name: 'crashToReported', title: 'Crash → reported', unit: 'ms' },
+  { name: 'crashToRestarted', title: 'Crash → running again', unit: 'ms' },
+  { name: 'listeningToReady', title: 'App listens → Ready', unit: 'ms' },
+  { name: 'sidecarPodToReady', title: 'Init, sidecar and startup probes → Ready', unit: 'ms' },
+  { name: 'deleteToGone', title: 'Deleted → gone', unit: 'ms' },
+  { name: 'burstToReady', title: 'A full node at once → all Ready', unit: 'ms' },
+  { name: 'burstToGone', title: 'A full node → all gone', unit: 'ms' },
+  { name: 'loadedCpu', title: 'CPU of a full, probed node', unit: 'millicores' },
+  { name: 'loadedMemory', title: 'Memory at that load', unit: 'MiB' },
+  { name: 'idleMemory', title: 'Memory when idle', unit: 'MiB' },
+  { name: 'boot', title: 'Start → node Ready', unit: 'ms' },
+  { name: 'claimToReady', title: 'Pod with a CSI claim → Ready', unit: 'ms' },
+  { name: 'claimToUnstaged', title: 'That pod deleted → unstaged', unit: 'ms' },
+  { name: 'deviceToAllocatable', title: 'Device plugin registers → allocatable', unit: 'ms' },
+  { name: 'resizeToReported', title: 'Resize → reported', unit: 'ms' },
+  { name: 'emptyDirToEvicted', title: 'emptyDir over its limit → evicted', unit: 'ms' },
+  { name: 'pressureToEvicted', title: 'Memory pressure → evicted', unit: 'ms' },
+  { name: 'scrape', title: "One scrape of a full node's three pages", unit: 'ms' },
+  { name: 'scrapedCpu', title: "CPU of a scraped node, with the runtime's", unit: 'millicores' },
+  { name: 'scrapedMemory', title: 'Memory of that node', unit: 'MiB' },
+  { name: 'probesPerSecond', title: 'Probes sent by a full node', unit: 'a second', isContext: true },
+  { name: 'flapped', title: 'Pods flapped by an agent restart', unit: 'at most', isContext: true },
+  { name: 'burstToReadyOwn', title: 'While a node fills: the agent', unit: '% of all cores', isContext: true },
+  { name: 'burstToReadyIdle', title: 'While a node fills: idle', unit: '% of all cores', isContext: true },
+  { name: 'burstToGoneOwn', title: 'While it empties: the agent', unit: '% of all cores', isContext: true },
+  { name: 'burstToGoneIdle', title: 'While it empties: idle', unit: '% of all cores', isContext: true },
 ];
 
 export interface Row extends Figure {
@@ -56,20 +65,16 @@ export function summarize(runs: Run[]): Row[] {
 
 export function toTable(rows: Row[]): string {
   const line = (cells: string[]): string => `| ${cells.join(' | ')} |`;
-  const body = rows.map(({ title, unit, target, values, ratios }) => {
+  const backends = (['cri', 'docker'] as const).filter((who) => rows[0]?.values[who] !== undefined);
+  const body = rows.map(({ title, unit, isContext, values, ratios }) => {
     const value = (who: Contender): string => values[who]?.toLocaleString('en') ?? '';
-    const ratio = (who: Contender): string => (target && ratios[who]?.toFixed(2)) || '';
-    const verdict = target ? `${target} ${(ratios.cri ?? Infinity) <= target ? 'met' : '**missed**'}` : '';
-    return line([
-      `${title}, ${unit}`,
-      value('kubelet'),
-      value('cri'),
-      ratio('cri'),
-      verdict,
-      value('docker'),
-      ratio('docker'),
-    ]);
+    const ratio = (who: Contender): string => (isContext ? '' : (ratios[who]?.toFixed(2) ?? ''));
+    return line([`${title}, ${unit}`, value('kubelet'), ...backends.flatMap((who) => [value(who), ratio(who)])]);
   });
-  const head = ['Figure', 'Go kubelet', 'Podwright', 'Ratio', 'Target', 'On Docker', 'Ratio'];
+  const head = [
+    'Figure',
+    'Go kubelet',
+    ...backends.flatMap((who) => [who === 'cri' ? 'Podwright' : 'On Docker', 'Ratio']),
+  ];
   return [line(head), line(head.map((_, index) => (index === 0 ? '---' : '--:'))), ...body].join('\n');
 }

@@ -8,12 +8,17 @@ import {
   type Plugin,
   type PluginHost,
 } from '@podwright/contracts';
-import { createKubeClient, createScope, readKubeconfig, type KubeconfigFile } from '@podwright/kube-client';
-import { stringify } from 'yaml';
-import { belongsTo, nodeUser, parseKeyPair, type KeyPair } from './key-pair';
+import {
+  createKubeClient,
+  createScope,
+  readKubeconfig,
+  type KubeClientOptions,
+  type KubeconfigFile,
+} from '@podwright/kube-client';
+import { openClientIdentity, type ClientIdentity } from './client-identity';
+import { belongsTo, isValid, nodeUser, parseKeyPair, type KeyPair } from './key-pair';
 import { rotate, rotationMetrics } from './rotation';
 import { requestCertificate } from './signing-request';
-import { backUp, certificateStore, writePrivately } from './store';
 
 export interface ClientCertificateOptions {
   /** The path that `joinCluster` is given too. */
@@ -40,54 +45,52 @@ export function clientCertificate(options: ClientCertificateOptions): Plugin {
 }
 
 async function startManager(options: ClientCertificateOptions, host: PluginHost): Promise<ClientCertificate> {
-  const { kubeconfig, bootstrapKubeconfig } = options;
   const { clock, log, node } = host;
-  const store = certificateStore(options.certDirectory, 'client', host);
-  const listeners = new Set<() => void>();
-  let markReady!: () => void;
-  const ready = new Promise<void>((resolve) => (markReady = resolve));
-  const isValid = (pair: KeyPair | undefined): pair is KeyPair => pair !== undefined && pair.notAfter > clock.now();
+  const identity = await openClientIdentity(options, host);
 
-  // As with the kubelet, a rotated certificate goes before the one that the kubeconfig holds or names.
-  const stored = options.rotate ? await store.read() : undefined;
-  let file = isValid(stored) && belongsTo(node.name, stored) ? store.current : undefined;
-  const load = (): Promise<KubeconfigFile> => readKubeconfig(kubeconfig, { certificateFile: file });
-  const current = (): Promise<KeyPair | undefined> => load().then(pairOf, () => undefined);
-  const service: ClientCertificate = {
-    ready: () => ready,
-    file: () => file,
-    follow(listener) {
-      listeners.add(listener);
-      return () => void listeners.delete(listener);
-    },
-  };
-
-  /** Its cluster goes into the kubeconfig once the certificate that it has asked for is stored. */
-  let bootstrapped: KubeconfigFile | undefined;
-
-  async function readBootstrap(why: string): Promise<KubeconfigFile> {
-    const fail = (problem: string): never => {
-      throw new PodwrightError('invalid-config', `${why} ${problem}`);
-    };
-    if (!bootstrapKubeconfig) return fail('Replace it, or give a bootstrap kubeconfig to get another with.');
-    return readKubeconfig(bootstrapKubeconfig).catch((error) =>
-      fail(`A bootstrap is not possible: ${messageOf(error)}`),
-    );
+  const found = await identity.load().catch(async (error: unknown) => {
+    if (!options.bootstrapKubeconfig) throw error;
+    const bootstrap = await readBootstrap(options, messageOf(error));
+    if (!identity.file()) return undefined;
+    // The certificate is there already, and only the kubeconfig is missing.
+    await identity.install(undefined, bootstrap);
+    return identity.load();
+  });
+  const pair = found && pairOf(found);
+  const valid = pair && isValid(pair, clock) ? pair : undefined;
+  if (found && (!pair || (valid && !belongsTo(node.name, valid)))) {
+    if (options.rotate) log.warn(`No certificate is rotated: the kubeconfig has none for ${nodeUser(node.name)}`);
+    return identity;
   }
 
-  async function request(): Promise<KeyPair> {
-    const pair = await current();
-    const why = pair
-      ? `The client certificate expired at ${new Date(pair.notAfter).toISOString()}.`
-      : 'There is no client certificate.';
-    bootstrapped = isValid(pair) ? undefined : await readBootstrap(why);
+  // `kubeadm init` embeds the first certificate, and points the kubeconfig at the store if it finds one there.
+  const isEmbedded = Boolean(options.rotate && valid && !identity.file() && found?.user['client-certificate-data']);
+  const onStoreError = (error: unknown): void =>
+    log.warn('Cannot store the client certificate', { error: messageOf(error) });
+  if (isEmbedded) await identity.install(valid).catch(onStoreError);
+  startRotation(identity, { ...options, atOnce: isEmbedded }, host);
+  return identity;
+}
+
+function startRotation(
+  identity: ClientIdentity,
+  options: ClientCertificateOptions & { atOnce: boolean },
+  host: PluginHost,
+): void {
+  const { kubeconfig, bootstrapKubeconfig = kubeconfig, atOnce, rotate: early = false } = options;
+  const { clock, node } = host;
+  const current = (): Promise<KeyPair | undefined> => identity.load().then(pairOf, () => undefined);
+  /** Set if the last request was made with it. */
+  let bootstrap: KubeconfigFile | undefined;
+  let errors = 0;
+
+  async function requestWith(credentials: KubeClientOptions, expiresAt?: number): Promise<KeyPair> {
     const scope = createScope(host);
-    // Once it has expired, the request can no longer be watched with it.
-    const cancel = isValid(pair)
-      ? clock.after(pair.notAfter - clock.now(), () => scope.end(expiredWhilePending()))
-      : undefined;
+    // A request cannot be watched with a certificate that has expired.
+    const giveUp = (): void =>
+      scope.end(new PodwrightError('timeout', 'The client certificate expired before its successor was signed.'));
+    const cancel = expiresAt === undefined ? undefined : clock.after(expiresAt - clock.now(), giveUp);
     try {
-      const credentials = bootstrapped ? { kubeconfig: bootstrapKubeconfig! } : { kubeconfig, certificate: service };
       const client = await createKubeClient(credentials, scope);
       return await requestCertificate(client, { kind: 'client', nodeName: node.name }, scope);
     } finally {
@@ -96,63 +99,31 @@ async function startManager(options: ClientCertificateOptions, host: PluginHost)
     }
   }
 
-  async function install(pair: KeyPair): Promise<void> {
-    await store.write(pair);
-    if (bootstrapped) await writeKubeconfig(kubeconfig, bootstrapped, store.current);
-    file = store.current;
-    markReady();
-    listeners.forEach((listener) => listener());
+  async function request(): Promise<KeyPair> {
+    const pair = await current();
+    bootstrap = undefined;
+    if (pair && isValid(pair, clock)) return requestWith({ kubeconfig, certificate: identity }, pair.notAfter);
+    const why = pair
+      ? `The client certificate expired at ${new Date(pair.notAfter).toISOString()}.`
+      : 'There is no client certificate.';
+    bootstrap = await readBootstrap(options, why);
+    return requestWith({ kubeconfig: bootstrapKubeconfig });
   }
 
-  const found = await load().catch(async (error: unknown) => {
-    if (!bootstrapKubeconfig) throw error;
-    const bootstrap = await readBootstrap(messageOf(error));
-    if (!file) return undefined;
-    await writeKubeconfig(kubeconfig, bootstrap, file);
-    return load();
-  });
-  const first = found && pairOf(found);
-  if (found) markReady();
-  if (found && (!first || (isValid(first) && !belongsTo(node.name, first)))) {
-    if (options.rotate) log.warn(`No certificate is rotated: the kubeconfig has none for ${nodeUser(node.name)}`);
-    return service;
-  }
-
-  // `kubeadm init` embeds the first certificate, and points the kubeconfig at the store if it finds one there.
-  const isEmbedded = options.rotate && !file && isValid(first) && found?.user['client-certificate-data'] !== undefined;
-  if (isEmbedded)
-    await install(first).catch((error) => log.warn('Cannot store the client certificate', { error: messageOf(error) }));
-
-  let errors = 0;
-  const onError = (): number => errors++;
   host.find(METRICS)?.add(async () => rotationMetrics('client', { pair: await current(), errors, now: clock.now() }));
-  void rotate(
-    { kind: 'client', current, request, install, onError, atOnce: isEmbedded, early: options.rotate ?? false },
-    host,
-  );
-  return service;
+  const install = (pair: KeyPair): Promise<void> => identity.install(pair, bootstrap);
+  void rotate({ kind: 'client', atOnce, early, current, request, install, onError: () => errors++ }, host);
+}
+
+/** `why` says what is wrong with the node's own kubeconfig. */
+async function readBootstrap({ bootstrapKubeconfig }: ClientCertificateOptions, why: string): Promise<KubeconfigFile> {
+  const fail = (problem: string): never => {
+    throw new PodwrightError('invalid-config', `${why} ${problem}`);
+  };
+  if (!bootstrapKubeconfig) return fail('Replace it, or give a bootstrap kubeconfig to get another with.');
+  return readKubeconfig(bootstrapKubeconfig).catch((error) => fail(`A bootstrap is not possible: ${messageOf(error)}`));
 }
 
 function pairOf({ cert, key }: KubeconfigFile): KeyPair | undefined {
   return cert && key ? parseKeyPair(cert, key) : undefined;
-}
-
-function expiredWhilePending(): Error {
-  return new PodwrightError('timeout', 'The client certificate expired before its successor was signed.');
-}
-
-/** With the kubelet's names, which kubeadm and people's scripts look for. */
-async function writeKubeconfig(path: string, { cluster }: KubeconfigFile, pairFile: string): Promise<void> {
-  const config = {
-    apiVersion: 'v1',
-    kind: 'Config',
-    clusters: [{ name: 'default-cluster', cluster }],
-    users: [{ name: 'default-auth', user: { 'client-certificate': pairFile, 'client-key': pairFile } }],
-    contexts: [
-      { name: 'default-context', context: { cluster: 'default-cluster', user: 'default-auth', namespace: 'default' } },
-    ],
-    'current-context': 'default-context',
-  };
-  await backUp(path);
-  await writePrivately(path, stringify(config, { lineWidth: 0 }));
 }

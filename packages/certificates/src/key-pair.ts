@@ -1,4 +1,5 @@
 import { createPrivateKey, X509Certificate } from 'node:crypto';
+import type { Clock } from '@podwright/contracts';
 
 /** A certificate with its chain, and its key. Both are PEM. */
 export interface KeyPair {
@@ -24,6 +25,8 @@ export function parseKeyPair(certText: string, keyText: string): KeyPair {
     notAfter: Date.parse(leaf.validTo),
   };
 }
+
+export const isValid = ({ notAfter }: KeyPair, clock: Clock): boolean => notAfter > clock.now();
 
 export const nodeUser = (nodeName: string): string => `system:node:${nodeName}`;
 

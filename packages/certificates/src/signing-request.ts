@@ -2,7 +2,7 @@ import type { V1CertificateSigningRequest } from '@kubernetes/client-node';
 import { messageOf, onAbort, PodwrightError, type Cancel } from '@podwright/contracts';
 import { createScope, fieldIs, type KubeClient, type Scope, type Wire } from '@podwright/kube-client';
 import { createSigningRequest } from '@podwright/x509';
-import { nodeUser, parseKeyPair, type KeyPair } from './key-pair';
+import { isValid, nodeUser, parseKeyPair, type KeyPair } from './key-pair';
 
 const REQUESTS = '/apis/certificates.k8s.io/v1/certificatesigningrequests';
 /** A cluster's own approver and signer take well under this. */
@@ -42,7 +42,7 @@ export async function requestCertificate(client: KubeClient, wanted: Wanted, sco
   const issued = await awaitCertificate(client, { name, kind }, scope);
   try {
     const pair = parseKeyPair(issued, key);
-    if (pair.notAfter > scope.clock.now()) return pair;
+    if (isValid(pair, scope.clock)) return pair;
     throw new Error(`it expired at ${new Date(pair.notAfter).toISOString()}, unless this machine's clock is wrong`);
   } catch (error) {
     throw new PodwrightError('operation-failed', `The answer to the request ${name} is of no use: ${messageOf(error)}`);

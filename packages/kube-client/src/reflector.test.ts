@@ -48,7 +48,7 @@ it('resumes from a bookmark', async () => {
 it.each([false, true])(
   'keeps a quiet watch until it is overdue, then replaces it alone (HTTP/1.1: %s)',
   async (http1) => {
-    const { api, server, seen, add, watching, clock, advanceUntil } = await reflect(undefined, { http1 });
+    const { api, server, seen, add, watching, clock } = await reflect(undefined, { http1 });
     await watching();
     add('b');
     await until(() => expect(seen).toContain('put b'));

@@ -3,7 +3,7 @@ import type { Api } from './api';
 import { ApiError, hasStatus } from './api-error';
 import { createScope, logFailure, type Scope } from './scope';
 
-/** A watch that ends sooner counts as failed, so that a server which hangs up at once is not hammered. */
+/** A watch that ends sooner counts as failed, so that a server which hangs up at once is not asked without pause. */
 const STEADY_MS = 1000;
 
 export interface ApiObject {

@@ -69,7 +69,7 @@ function drain(queue) {
   return sent;
 }
 
-it('slows a pod’s repeats, and still lets its news and other pods through', async () => {
+it('slows a pod’s repeats, and still lets its new events and other pods through', async () => {
   const clock = createManualClock();
   const queue = createEventQueue(clock);
   const sent = Array.from({ length: 100 }, (_, i) => (queue.add(event('sick', i + 1)), drain(queue))).flat();

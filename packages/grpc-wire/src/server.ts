@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { lstat, unlink } from 'node:fs/promises';
-import { promisify } from 'node:util';
+import { createServer, type Socket } from 'node:net';
 import type * as grpc from '@grpc/grpc-js';
 import { messageOf, PodwrightError, type MaybeAsync } from '@podwright/contracts';
 import { createCodec } from './codec';
@@ -26,6 +26,9 @@ export interface Server {
 }
 
 type Handler = (request: unknown, signal: AbortSignal) => unknown;
+
+/** Linux's bound, beyond which Node binds a shortened path and says nothing. */
+const LONGEST_PATH_BYTES = 107;
 
 function signalOf(call: NodeJS.EventEmitter): AbortSignal {
   const left = new AbortController();
@@ -53,11 +56,10 @@ function streaming(handler: Handler): grpc.handleServerStreamingCall<unknown, un
   return (call) => void send(call).catch((error) => call.emit('error', toServiceError(error)));
 }
 
-/** Serves on a Unix socket, in place of one that is there already. Its folder must exist, and decides who may call. */
-export async function serve<Calls extends CallTypes>(
+async function loadServer<Calls extends CallTypes>(
   schema: Schema<Calls>,
-  { socket, handlers }: { socket: string; handlers: Handlers<NoInfer<Calls>> },
-): Promise<Server> {
+  handlers: Handlers<Calls>,
+): Promise<grpc.ConnectionInjector> {
   const { Server, ServerCredentials } = await import('./grpc');
   const codec = createCodec(schema);
   const server = new Server({ 'grpc.enable_channelz': 0 });
@@ -72,12 +74,39 @@ export async function serve<Calls extends CallTypes>(
       stream ? 'serverStream' : 'unary',
     );
   }
+  return server.createConnectionInjector(ServerCredentials.createInsecure());
+}
+
+/**
+ * Serves on a Unix socket, in place of one that is there already. Its folder must exist, and decides who may call.
+ * gRPC is loaded when the first caller connects.
+ */
+export async function serve<Calls extends CallTypes>(
+  schema: Schema<Calls>,
+  { socket, handlers }: { socket: string; handlers: Handlers<NoInfer<Calls>> },
+): Promise<Server> {
+  const connections = new Set<Socket>();
+  let server: Promise<grpc.ConnectionInjector> | undefined;
+  const listener = createServer((connection) => {
+    connections.add(connection);
+    connection.on('close', () => connections.delete(connection)).on('error', () => {});
+    (server ??= loadServer(schema, handlers))
+      .then((loaded) => connection.destroyed || loaded.injectConnection(connection))
+      .catch(() => connection.destroy());
+  });
   try {
+    if (Buffer.byteLength(socket) > LONGEST_PATH_BYTES) throw new Error(`the path is over ${LONGEST_PATH_BYTES} bytes`);
     if ((await lstat(socket).catch(() => undefined))?.isSocket()) await unlink(socket);
-    await promisify(server.bindAsync.bind(server))(`unix:${socket}`, ServerCredentials.createInsecure());
+    await once(listener.listen(socket), 'listening');
   } catch (cause) {
-    server.forceShutdown();
     throw new PodwrightError('operation-failed', `Cannot listen on ${socket}: ${messageOf(cause)}`, { cause });
   }
-  return { close: () => server.forceShutdown() };
+  // A connection that could not be accepted is the caller's to try again.
+  listener.on('error', () => {});
+  return {
+    close() {
+      listener.close();
+      for (const connection of connections) connection.destroy();
+    },
+  };
 }

@@ -18,6 +18,11 @@ export interface PrepareContext<Host = PluginHost> extends StepContext<Host> {
   reportWaiting: (message: string) => void;
 }
 
+export interface CredentialsContext<Host = PluginHost> extends StepContext<Host> {
+  /** Whether the setup has credentials for the image already. The pull waits for every step, so a slow one may give up. */
+  hasOthers: boolean;
+}
+
 /** What a step adds to a pod's sandbox. Lists are appended. The rest replaces what the setup chose. */
 export interface SandboxDelta extends Partial<
   Pick<SandboxConfig, 'dns' | 'hostPorts' | 'annotations' | 'sysctls' | 'cgroupParent' | 'runtimeHandler'>
@@ -59,7 +64,7 @@ export interface PodStep<Host = PluginHost> {
   /** Called before each instance is created. */
   adjustContainer?(context: StepContext<Host> & ContainerRequest): MaybeAsync<ContainerDelta | undefined>;
   /** Tried after the pod's own Secrets. If it rejects, the credentials of the other steps are still tried. */
-  credentials?(image: string, context: StepContext<Host>): MaybeAsync<RegistryCredentials[]>;
+  credentials?(image: string, context: CredentialsContext<Host>): MaybeAsync<RegistryCredentials[]>;
   /** Brings what `prepare` made to the resources that the pod now has. */
   resize?(context: StepContext<Host>): MaybeAsync<void>;
   /**

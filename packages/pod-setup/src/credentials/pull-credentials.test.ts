@@ -1,27 +1,11 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { credentialsFor } from '@podwright/pod-model';
 import { pod } from '@podwright/testing';
 import fc from 'fast-check';
 import { expect, it, onTestFinished, vi } from 'vitest';
-import { credentialsFor, parseDockerConfig } from './docker-config';
+import { parseDockerConfig } from './docker-config';
 import { base64, startSetup, tempFolder } from '../setup.test-kit';
-
-it.each([
-  ['https://index.docker.io/v1/', 'busybox', true],
-  ['docker.io/library', 'busybox', true],
-  ['docker.io', 'r.example/busybox', false],
-  ['r.example', 'r.example/a/b:1', true],
-  ['r.example', 'r.example:5000/a', false],
-  ['r.example', 'r.example.evil.test/a', false],
-  ['http://r.example:5000', 'r.example:5000/a', true],
-  ['*.example', 'r.example/a', true],
-  ['*.example', 'a.r.example/a', false],
-  ['r*r.example', 'r.example/a', false],
-  ['r.example/team', 'r.example/team/a', true],
-  ['r.example/team', 'r.example/teammate/a', false],
-])('an entry for %s covers %s: %s', (server, image, covers) => {
-  expect(credentialsFor(image, [{ server }])).toHaveLength(covers ? 1 : 0);
-});
 
 it("tries the pod's Secrets, the most specific first, then the node's, and reports those that are unusable", async () => {
   const fallbackCredentials = async () => [{ server: 'r.example', username: 'fallback' }];

@@ -2,9 +2,10 @@ import { readFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { hasCode, type PodStep, type RegistryCredentials, type StepContext } from '@podwright/contracts';
+import { credentialsFor } from '@podwright/pod-model';
 import type { SetupDeps } from '../deps';
 import { createPacer, mapLimited } from '../pacing';
-import { credentialsFor, parseDockerConfig } from './docker-config';
+import { parseDockerConfig } from './docker-config';
 
 /** The pod's own. A Secret that is missing or broken is reported: the image may need none. */
 export async function secretCredentials(

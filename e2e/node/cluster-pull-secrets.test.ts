@@ -1,6 +1,6 @@
 import { execFileSync, spawn } from 'node:child_process';
 import { createHash } from 'node:crypto';
-import { mkdtempSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, readFileSync, writeFileSync } from 'node:fs';
 import { gzipSync } from 'node:zlib';
 import { afterAll, beforeAll, expect, it } from 'vitest';
 import { api, container, eventually, IDLE, LAB, NAMESPACE, Pod, ready, status, uniqueName, useAgent } from '../kit';
@@ -9,8 +9,50 @@ import { api, container, eventually, IDLE, LAB, NAMESPACE, Pod, ready, status, u
 const REGISTRY = '127.0.0.1:5055';
 const PASSWORD = 'open-sesame';
 const authorization = `Basic ${btoa(`puller:${PASSWORD}`)}`;
-const agent = useAgent();
+const providerDir = mkdtempSync(`${LAB}/provider-`);
+const agent = useAgent({ flags: installProvider() });
 let registry;
+
+/** It is asked only for a service account that has a role. For the role `hang` it prints the password and hangs. */
+function installProvider() {
+  const apiVersion = 'credentialprovider.kubelet.k8s.io/v1';
+  const auth = { [REGISTRY]: { username: 'puller', password: PASSWORD } };
+  const answer = JSON.stringify({ apiVersion, kind: 'CredentialProviderResponse', cacheKeyType: 'Registry', auth });
+  const script = `read -r request
+case $request in *'"hang"'*) echo ${PASSWORD} >&2; sleep 600;; esac
+echo "$request" >>${providerDir}/requests; echo '${answer}'`;
+  writeFileSync(`${providerDir}/provider`, `#!/bin/sh\n${script}\n`, { mode: 0o755 });
+  const tokenAttributes = {
+    serviceAccountTokenAudience: 'registry.lab.test',
+    cacheType: 'ServiceAccount',
+    requireServiceAccount: true,
+    requiredServiceAccountAnnotationKeys: ['lab.test/role'],
+  };
+  const providers = [
+    { name: 'provider', apiVersion, matchImages: [REGISTRY], defaultCacheDuration: '1h', tokenAttributes },
+  ];
+  const config = { apiVersion: 'kubelet.config.k8s.io/v1', kind: 'CredentialProviderConfig', providers };
+  writeFileSync(`${providerDir}/config.json`, JSON.stringify(config));
+  return [
+    `--image-credential-provider-config=${providerDir}/config.json`,
+    `--image-credential-provider-bin-dir=${providerDir}`,
+  ];
+}
+
+/** With the node's right to ask for its tokens for the provider's audience. */
+async function accountWithRole(role) {
+  const name = uniqueName('puller');
+  const rbac = '/apis/rbac.authorization.k8s.io/v1/namespaces/default';
+  await api('POST', `${NAMESPACE}/serviceaccounts`, { metadata: { name, annotations: { 'lab.test/role': role } } });
+  const rule = { verbs: ['request-serviceaccounts-token-audience'], apiGroups: [''], resources: ['registry.lab.test'] };
+  await api('POST', `${rbac}/roles`, { metadata: { name }, rules: [{ ...rule, resourceNames: [name] }] });
+  await api('POST', `${rbac}/rolebindings`, {
+    metadata: { name },
+    roleRef: { kind: 'Role', name },
+    subjects: [{ kind: 'Group', name: 'system:nodes' }],
+  });
+  return name;
+}
 
 async function send(method, url, body?, type = 'application/octet-stream') {
   const headers = { authorization, 'content-type': type };
@@ -53,7 +95,7 @@ beforeAll(async () => {
 });
 afterAll(() => registry?.kill());
 
-async function podWithPasswords(...passwords: string[]) {
+async function podWithPasswords(passwords: string[], serviceAccountName?: string) {
   const imagePullSecrets = [];
   for (const password of passwords) {
     const name = uniqueName('pull');
@@ -67,14 +109,14 @@ async function podWithPasswords(...passwords: string[]) {
     imagePullSecrets.push({ name });
   }
   const image = { image: `${REGISTRY}/private:1`, imagePullPolicy: 'Always' };
-  return Pod.create({ imagePullSecrets, containers: [container('main', IDLE, image)] });
+  return Pod.create({ imagePullSecrets, serviceAccountName, containers: [container('main', IDLE, image)] });
 }
 
 it.concurrent.each([
   ['the password', [PASSWORD]],
   ['a wrong password and then the right one', ['guess', PASSWORD]],
 ])('pulls a private image with %s', async (_, passwords) => {
-  const pod = await podWithPasswords(...passwords);
+  const pod = await podWithPasswords(passwords);
   await pod.until('Ready', ready);
   await pod.event('Pulled', /Successfully pulled/);
   const events = await pod.events();
@@ -88,7 +130,29 @@ it.concurrent.each([
   ['no password', []],
   ['a wrong password', ['guess']],
 ])('cannot pull it with %s', async (_, passwords) => {
-  const pod = await podWithPasswords(...passwords);
+  const pod = await podWithPasswords(passwords);
   await pod.until('backing off', (p) => status(p, 'main').state?.waiting?.reason === 'ImagePullBackOff');
   await pod.event('Failed', /auth/i);
+});
+
+it.concurrent("pulls it with what a credential provider gives for the pod's token, and keeps that answer", async () => {
+  const account = await accountWithRole('reader');
+  const first = await podWithPasswords([], account);
+  await first.until('Ready', ready);
+  await (await podWithPasswords([], account)).until('Ready', ready);
+
+  const [line, ...more] = readFileSync(`${providerDir}/requests`, 'utf8').trim().split('\n');
+  const { image, serviceAccountAnnotations, serviceAccountToken } = JSON.parse(line);
+  expect([image, serviceAccountAnnotations, more]).toEqual([`${REGISTRY}/private`, { 'lab.test/role': 'reader' }, []]);
+  expect(JSON.parse(Buffer.from(serviceAccountToken.split('.')[1], 'base64url').toString())).toMatchObject({
+    aud: ['registry.lab.test'],
+    'kubernetes.io': { pod: { name: first.name } },
+  });
+});
+
+it.concurrent("pulls it with the pod's Secret while a credential provider hangs", async () => {
+  const pod = await podWithPasswords([PASSWORD], await accountWithRole('hang'));
+  await pod.until('Ready', ready);
+  // The provider's minute is not up, or its failure would be in the log.
+  expect(agent.log()).not.toMatch(new RegExp(`credential provider failed.*took longer|${PASSWORD}`));
 });

@@ -2,6 +2,8 @@ import { nodeAdmission, osAdmission } from './features/admission';
 import { clientCertificate, servingCertificate } from './features/certificates';
 import { cluster, nodeImages, runtimeClasses } from './features/cluster';
 import { configuration } from './features/configuration';
+import { credentialProviders } from './features/credential-providers';
+import { devices } from './features/devices';
 import { eviction, gracefulShutdown, imageGc, preemption, storageLimits } from './features/eviction';
 import { garbageCollection, logRotation } from './features/housekeeping';
 import { kernelSettings, machineReport, swapGuard } from './features/machine';
@@ -26,7 +28,9 @@ export const FEATURES = [
   machineReport,
   osAdmission,
   nodeAdmission,
+  devices,
   podSetup,
+  credentialProviders,
   metrics,
   clientCertificate,
   cluster,

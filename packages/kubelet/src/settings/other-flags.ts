@@ -5,7 +5,7 @@ export const OTHER_FLAGS = `
   eviction-max-pod-grace-period eviction-minimum-reclaim eviction-pressure-transition-period eviction-soft
   eviction-soft-grace-period exit-on-lock-contention experimental-allocatable-ignore-eviction
   experimental-mounter-path fail-cgroupv1 fail-swap-on hairpin-mode housekeeping-interval http-check-frequency
-  image-credential-provider-bin-dir image-credential-provider-config image-gc-high-threshold image-gc-low-threshold
+  image-gc-high-threshold image-gc-low-threshold
   image-service-endpoint kernel-memcg-notification kube-api-burst kube-api-content-type kube-api-qps
   kube-reserved-cgroup kubelet-cgroups local-storage-capacity-isolation lock-file log-flush-frequency
   make-iptables-util-chains manifest-url manifest-url-header max-open-files maximum-dead-containers

@@ -110,7 +110,9 @@ export function withSteps<Host>(setup: PodSetup, steps: OwnedStep<Host>[], deps:
       const added = await callAtOnce('credentials', async ({ owner, step, host }) => {
         const deadline = { clock, ms: CREDENTIALS_TIMEOUT_MS, signal, what: `The plugin ${owner}` };
         try {
-          return await withDeadline(deadline, (inner) => step.credentials?.(image, { pod, host, signal: inner, hasOthers: own.length > 0 }));
+          return await withDeadline(deadline, (inner) =>
+            step.credentials?.(image, { pod, host, signal: inner, hasOthers: own.length > 0 }),
+          );
         } catch (error) {
           if (!onCredentialsError || signal.aborted) throw error;
           return void onCredentialsError(owner, error);

@@ -1,0 +1,1 @@
+export { credentialProviders, type CredentialProvidersOptions } from './credential-providers';

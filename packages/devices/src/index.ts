@@ -1,0 +1,1 @@
+export { devices, type DevicesOptions } from './devices';

@@ -71,13 +71,13 @@ export function changeNotices(before: Pod | undefined, after: Pod): Notice[] {
   const ready = isConditionTrue(status, 'Ready');
   if (ready === isConditionTrue(before?.status, 'Ready')) return waits;
   if (ready) return [...waits, { kind: 'good', text: 'Ready' }];
-  if (isWindingDown(after)) return waits;
+  if (isAboutToStop(after)) return waits;
   const why = status.conditions?.find(({ type }) => type === 'Ready')?.message;
   return [...waits, { kind: 'warning', text: why ? `Not ready: ${why}` : 'Not ready' }];
 }
 
 /** Whether what still runs is about to be stopped: the pod was told to stop, or its work is done. */
-export function isWindingDown(pod: Pod): boolean {
+export function isAboutToStop(pod: Pod): boolean {
   if (pod.metadata.deletionTimestamp || hasEnded(pod.status)) return true;
   const { restartPolicy } = pod.spec;
   const isDone = ({ state: { terminated } }: ContainerStatus): boolean =>
@@ -85,7 +85,7 @@ export function isWindingDown(pod: Pod): boolean {
   return pod.status?.containerStatuses?.every(isDone) ?? false;
 }
 
-// Statuses tell of these, and with more detail.
+// Statuses show these too, with more detail.
 const SHOWN_IN_STATUS = ['Created', 'Started', 'BackOff', 'Failed', 'ErrImageNeverPull', 'InspectFailed'];
 const ROUTINE = /^Stopping container |already present on machine/;
 

@@ -3,7 +3,7 @@ import { instanceIdOf } from '@podwright/pod-model';
 import { isHelperPod } from '@podwright/stack';
 import { linesOf } from '../output/log-lines';
 import { containerRows } from '../output/pod-summary';
-import { changeNotices, eventNotice, exitNotices, instancesOf, isWindingDown, neverRan, startNotice } from './narrate';
+import { changeNotices, eventNotice, exitNotices, instancesOf, isAboutToStop, neverRan, startNotice } from './narrate';
 import type { SeenInstance } from './narrate';
 import type { Report } from './report';
 
@@ -30,7 +30,7 @@ interface PodReport {
 
 // An exit is reported after the instance's last line, unless that takes longer than this.
 const LAST_LINES_MS = 1000;
-// A status shows the older of two instances no more during a back-off, and again once the pod ends in it.
+// An older instance leaves the status during a back-off, and comes back if the pod ends then. It is reported once.
 const INSTANCES_KEPT = 3;
 
 /** Follows pods, events and logs, and hands them to the report in the order that a reader expects. */
@@ -80,7 +80,7 @@ export function reporter(report: Report, drained: () => Promise<void>): Reporter
         if (!seen.exit || known.exitReported) continue;
         known.exitReported = true;
         await lastLines(known.logged);
-        const expected = !!pod.metadata.deletionTimestamp || (row.role === 'sidecar' && isWindingDown(pod));
+        const expected = !!pod.metadata.deletionTimestamp || (row.role === 'sidecar' && isAboutToStop(pod));
         for (const notice of exitNotices(row.name, seen.exit, expected)) report.notice(pod.metadata, notice);
       }
     }

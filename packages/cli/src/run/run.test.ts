@@ -16,14 +16,14 @@ function run(documents, ...flags) {
   return { ...space, state, ...space.start('run', '--runtime', 'process', '--root-dir', state, file, ...flags) };
 }
 
-const story = (text) =>
+const linesOf = (text) =>
   text
     .trim()
     .split('\n')
     .map((line) => line.replace(/^\s*[\d.]+s\s+/, '').replace(/\s+/g, ' '));
 
 describe('podwright run', () => {
-  it("tells a pod's life in order, exits with 0 and leaves nothing", async () => {
+  it("prints a pod's life in order, exits with 0 and leaves nothing", async () => {
     const spec = {
       restartPolicy: 'Never',
       initContainers: [sh('init', 'echo first')],
@@ -31,7 +31,7 @@ describe('podwright run', () => {
     };
     const command = run([manifest('job', spec)]);
     expect(await command.exited).toBe(0);
-    expect(story(command.out()).filter((line) => !line.includes('Ready'))).toEqual([
+    expect(linesOf(command.out()).filter((line) => !line.includes('Ready'))).toEqual([
       'job/init ▸ started (init container)',
       'job/init │ first',
       'job/init ■ exited with code 0',
@@ -67,10 +67,14 @@ describe('podwright run', () => {
     await command.says('│ up');
     command.interrupt(signal);
     expect(await command.exited).toBe(0);
-    expect(story(command.out()).slice(-3)).toEqual(['job/app │ bye', 'job/app ■ exited with code 1', 'job ■ Stopped']);
+    expect(linesOf(command.out()).slice(-3)).toEqual([
+      'job/app │ bye',
+      'job/app ■ exited with code 1',
+      'job ■ Stopped',
+    ]);
   });
 
-  it('tells of no instance twice when a pod is stopped during a back-off', async () => {
+  it('reports no instance twice when a pod is stopped during a back-off', async () => {
     const command = run([manifest('loop', { containers: [sh('app', 'echo boom; exit 3')] })]);
     await command.says('CrashLoopBackOff');
     command.interrupt();

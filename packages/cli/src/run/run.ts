@@ -8,7 +8,7 @@ import { nodeAdmission, osAdmission } from '@podwright/node';
 import { podSetup } from '@podwright/pod-setup';
 import { readinessPolicies } from '@podwright/readiness-policies';
 import { createRunScope, createStack, firstPodOf, isHelperPod, jobCompleted, stateFolder } from '@podwright/stack';
-import { watchPaths, type Changes, type Stack } from '@podwright/stack';
+import { watchPaths, type Stack } from '@podwright/stack';
 import { stats } from '@podwright/stats';
 import { controlPlugins, limitsOf } from '../assemble';
 import { suppliedBackend, type Backend } from '../backends';
@@ -31,7 +31,7 @@ export async function run(files: string[], flags: RunFlags, context: Context): P
   if (flags.watch && files.includes('-')) {
     throw new PodwrightError('invalid-argument', '--watch cannot follow standard input. Save the manifests to a file.');
   }
-  const changes = flags.watch ? await watchPaths(files, clock) : undefined;
+  const followFiles = flags.watch ? await watchPaths(files, clock) : undefined;
   const [plugins, first, scope] = await Promise.all([loadPlugins(flags), readResources(files), createRunScope()]);
   const supplied = suppliedBackend(plugins, flags);
   const { backend, failure }: Choice = supplied ? { backend: supplied } : await chooseBackend(flags, { scope, clock });
@@ -78,8 +78,7 @@ export async function run(files: string[], flags: RunFlags, context: Context): P
   });
 
   const ended = new AbortController();
-  const reread = async (): Checked => checked(await readResources(files));
-  if (changes) void applyEdits(changes(ended.signal), { reread, stack, log: report.log });
+  void followFiles?.(async () => applyEdit(await checked(await readResources(files)), stack, report.log), ended.signal);
   try {
     return await supervise({ agent, stack, job, history, report, flush: () => follower.flush() }, flags, context);
   } finally {
@@ -98,16 +97,10 @@ async function defaultRoot(backend: Backend): Promise<string> {
   return folder;
 }
 
-async function applyEdits(
-  edits: ReturnType<Changes>,
-  { reread, stack, log }: { reread: () => Checked; stack: Stack; log: Log },
-): Promise<void> {
-  for await (const _ of edits) {
-    const { plan, findings } = await reread();
-    const failed = countOf(findings, 'error') > 0;
-    const shown = findings.filter(({ severity }) => severity === (failed ? 'error' : 'warning'));
-    for (const line of drawFindings(shown)) log[failed ? 'error' : 'warn'](line.map(textOf).join(''));
-    log.info(failed ? 'The edit is not applied. What runs is kept' : 'Applying the edited manifests');
-    if (!failed) stack.plan.set(plan);
-  }
+function applyEdit({ plan, findings }: Awaited<Checked>, stack: Stack, log: Log): void {
+  const failed = countOf(findings, 'error') > 0;
+  const shown = findings.filter(({ severity }) => severity === (failed ? 'error' : 'warning'));
+  for (const line of drawFindings(shown)) log[failed ? 'error' : 'warn'](line.map(textOf).join(''));
+  log.info(failed ? 'The edit is not applied. What runs is kept' : 'Applying the edited manifests');
+  if (!failed) stack.plan.set(plan);
 }

@@ -2,11 +2,18 @@ import type { Agent } from '@podwright/agent';
 import type { Log } from '@podwright/contracts';
 import type { History } from '@podwright/insight';
 import { formatDuration, isConditionTrue } from '@podwright/pod-model';
-import { allSucceeded, allUp, type Goal, type Stack, type WorkloadStatus } from '@podwright/stack';
+import {
+  allSucceeded,
+  allUp,
+  startHostCommand,
+  type Goal,
+  type HostCommand,
+  type Stack,
+  type WorkloadStatus,
+} from '@podwright/stack';
 import { EXIT, type Context } from '../context';
 import type { RunFlags } from '../flags/run-flags';
 import { labelOf } from '../output/pod-summary';
-import { startHostCommand, type HostCommand } from './host-command';
 import type { Report } from './report';
 
 export interface Supervision {
@@ -28,6 +35,7 @@ const NEVER = new Promise<never>(() => {});
 export async function supervise(run: Supervision, flags: RunFlags, context: Context): Promise<number> {
   const { agent, stack, job, report, flush } = run;
   const { workloads } = stack;
+  const { out, err, env, clock } = context;
   const { graceful, forced, abandoned } = interrupts(context, report.log);
   let stopping = false;
   let command: HostCommand | undefined;
@@ -36,7 +44,7 @@ export async function supervise(run: Supervision, flags: RunFlags, context: Cont
   const timedOut = new Promise<number>((resolve) => {
     if (!flags.timeout) return;
     const why = `${job ? `job/${flags.until} had not ended` : 'Not all was Ready'} after ${formatDuration(flags.timeout)}`;
-    cancelTimeout = context.clock.after(flags.timeout, () => resolve(explainFailure(why, job ?? allUp, run)));
+    cancelTimeout = clock.after(flags.timeout, () => resolve(explainFailure(why, job ?? allUp, run)));
   });
 
   async function result(): Promise<number> {
@@ -54,7 +62,8 @@ export async function supervise(run: Supervision, flags: RunFlags, context: Cont
     await flush();
     if (stopping) return NEVER;
     report.close();
-    command = startHostCommand(flags.then, { ports: stack.ports.list(), json: flags.output === 'json' }, context);
+    const stdout = flags.output === 'json' ? err : out;
+    command = startHostCommand(flags.then, { ports: stack.ports.list(), stdout, stderr: err, env, clock });
     return command.exited;
   }
 

@@ -1,17 +1,9 @@
-import {
-  messageOf,
-  type ConfigMap,
-  type ObjectSource,
-  type Plugin,
-  type Pod,
-  type Problem,
-} from '@podwright/contracts';
+import { messageOf, type Plugin, type Pod, type Problem } from '@podwright/contracts';
 import type { Diagnostic, ManifestPod, Manifests, Resources } from '@podwright/manifests';
 import { checkSupport, honouredFields } from '@podwright/pod-setup';
 import { readinessPolicies } from '@podwright/readiness-policies';
-import { firstPodOf, planStack, type Plan } from '@podwright/stack';
+import { firstPodOf, missingObjects, planStack, type Plan } from '@podwright/stack';
 import { volumeKindsOf, type Backend } from '../backends';
-import { requiredReferences } from './references';
 
 /** A note is worth knowing, and fails nothing even under `--strict`. */
 export interface Finding extends Omit<Diagnostic, 'severity'> {
@@ -105,19 +97,4 @@ async function faultsBy(plugin: Plugin, pod: Pod): Promise<Problem[]> {
   } catch (error) {
     return [{ path: ['metadata'], message: `plugin ${plugin.name} could not check this pod: ${messageOf(error)}` }];
   }
-}
-
-async function missingObjects(pod: Pod, objects: ObjectSource): Promise<Problem[]> {
-  const { signal } = new AbortController();
-  const missing = new Map<string, Problem['path']>();
-  for (const { kind, name, key, path } of requiredReferences(pod)) {
-    const object: ConfigMap | undefined = await objects.get(kind, name, pod, signal);
-    if (object && (key === undefined || Object.hasOwn({ ...object.data, ...object.binaryData }, key))) continue;
-    const what = object
-      ? `${kind} ${name} has no key ${key}`
-      : `none of the files has a ${kind} ${name} in namespace ${pod.metadata.namespace}`;
-    const message = `${what}, so under podwright run the pod waits for ever. Add it, or set optional: true`;
-    if (!missing.has(message)) missing.set(message, path);
-  }
-  return [...missing].map(([message, path]) => ({ path, message }));
 }

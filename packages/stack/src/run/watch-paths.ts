@@ -2,8 +2,8 @@ import { readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { sleep, type Clock } from '@podwright/contracts';
 
-/** Yields after each change, until the signal aborts. */
-export type Changes = (signal: AbortSignal) => AsyncIterable<void>;
+/** Calls back after each change, one call at a time, and resolves once the signal aborts. */
+export type FollowPaths = (onChange: () => Promise<void>, signal: AbortSignal) => Promise<void>;
 
 const POLL_MS = 150;
 const MANIFEST_NAME = /^[^.].*\.(ya?ml|json)$/is;
@@ -12,10 +12,10 @@ const MANIFEST_NAME = /^[^.].*\.(ya?ml|json)$/is;
  * Notes how the files and folders are now, so call it before reading them. It polls, because events are lost on shared
  * folders, and for a file that an editor replaces.
  */
-export async function watchPaths(paths: string[], clock: Clock): Promise<Changes> {
+export async function watchPaths(paths: string[], clock: Clock): Promise<FollowPaths> {
   const read = async (): Promise<string> => (await Promise.all(paths.map(versionOf))).join('\n');
   let applied = await read();
-  return async function* (signal) {
+  return async (onChange, signal) => {
     let last = applied;
     while (
       await sleep(clock, POLL_MS, signal).then(
@@ -28,7 +28,7 @@ export async function watchPaths(paths: string[], clock: Clock): Promise<Changes
       // A save may take several writes, so the files must have stood still for a moment.
       if (last !== before || last === applied) continue;
       applied = last;
-      yield;
+      await onChange();
     }
   };
 }

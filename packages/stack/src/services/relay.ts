@@ -31,7 +31,7 @@ export interface Relay {
 export async function startRelay({ host, port, protocol, route }: RelayOptions): Promise<Relay> {
   const net = process.getBuiltinModule('node:net');
   const dgram = process.getBuiltinModule('node:dgram');
-  const { once } = process.getBuiltinModule('node:events');
+  const events = process.getBuiltinModule('node:events');
   const MAX_FLOWS = 1024;
   const FLOW_IDLE_MS = 60_000;
 
@@ -67,7 +67,7 @@ export async function startRelay({ host, port, protocol, route }: RelayOptions):
       });
       client.pipe(upstream).pipe(client);
     });
-    await once(server.listen({ host, port }), 'listening');
+    await events.once(server.listen({ host, port }), 'listening');
     server.on('error', () => {});
     return {
       port: (server.address() as AddressInfo).port,
@@ -105,7 +105,7 @@ export async function startRelay({ host, port, protocol, route }: RelayOptions):
       flows.get(key)!.timer.refresh();
       flows.get(key)!.flow.send(datagram);
     });
-    await once(server.bind(port, host), 'listening').catch((error: unknown) => {
+    await events.once(server.bind(port, host), 'listening').catch((error: unknown) => {
       server.close();
       throw error;
     });

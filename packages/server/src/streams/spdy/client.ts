@@ -60,7 +60,7 @@ async function runCommand(url: URL, terminal: Terminal, signal: AbortSignal): Pr
   try {
     const status = text(await client.open({ streamtype: 'error' })).catch(() => '');
     const outputs: Promise<unknown>[] = [];
-    if (stdin) stdin.pipe(await client.open({ streamtype: 'stdin' }));
+    const input = stdin && (await client.open({ streamtype: 'stdin' }));
     for (const [streamtype, output] of Object.entries({ stdout, stderr: tty ? undefined : stderr })) {
       if (!output) continue;
       const channel = await client.open({ streamtype });
@@ -68,6 +68,8 @@ async function runCommand(url: URL, terminal: Terminal, signal: AbortSignal): Pr
       outputs.push(finished(channel, { writable: false }).catch(() => {}));
     }
     if (tty) void sendResizes(await client.open({ streamtype: 'resize' }), resizes).catch(() => {});
+    // The command starts once every stream is open. Input that came sooner would block the frames that open the rest.
+    if (input) stdin.pipe(input);
     await Promise.all(outputs);
     const reported = await status;
     signal.throwIfAborted();

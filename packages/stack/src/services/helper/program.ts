@@ -60,7 +60,7 @@ async function main(options: ProgramOptions, relay: typeof startRelay, rpc: type
   const net = process.getBuiltinModule('node:net');
   const dgram = process.getBuiltinModule('node:dgram');
   const dns = process.getBuiltinModule('node:dns');
-  const { once } = process.getBuiltinModule('node:events');
+  const events = process.getBuiltinModule('node:events');
   const { readFileSync } = process.getBuiltinModule('node:fs');
   const { networkInterfaces } = process.getBuiltinModule('node:os');
   const { createInterface } = process.getBuiltinModule('node:readline');
@@ -212,7 +212,7 @@ async function main(options: ProgramOptions, relay: typeof startRelay, rpc: type
     socket.on('error', ignore).setTimeout(IDLE_TIMEOUT_MS, () => socket.destroy());
     onFrames(socket, (query) => answer(query, true, (reply) => socket.write(framed(reply))));
   });
-  await once(udp.bind(options.dnsPort, host), 'listening');
-  await once(tcp.listen(options.dnsPort, host), 'listening');
+  await events.once(udp.bind(options.dnsPort, host), 'listening');
+  await events.once(tcp.listen(options.dnsPort, host), 'listening');
   net.createServer({ allowHalfOpen: true, noDelay: true }, accept).listen(options.controlPort, host);
 }

@@ -3,10 +3,22 @@ import { once } from 'node:events';
 import { constants } from 'node:os';
 import type { Readable } from 'node:stream';
 import { isatty } from 'node:tty';
-import { messageOf, withDeadline } from '@podwright/contracts';
-import type { PublishedPort } from '@podwright/stack';
-import { EXIT, type Context } from '../context';
-import type { Screen } from '../output/screen';
+import { messageOf, withDeadline, type Clock } from '@podwright/contracts';
+import type { PublishedPort } from '../services/published-ports';
+
+interface Output {
+  write(bytes: Uint8Array): void;
+  drained(): Promise<void>;
+}
+
+export interface HostCommandOptions {
+  /** They are in its variables. */
+  ports: PublishedPort[];
+  stdout: Output;
+  stderr: Output;
+  env: NodeJS.ProcessEnv;
+  clock: Clock;
+}
 
 export interface HostCommand {
   /** Resolves to its status, as a shell would give it. */
@@ -16,14 +28,12 @@ export interface HostCommand {
 
 /** Something that the command left in the background may keep its output open. */
 const LAST_OUTPUT_MS = 1000;
+const CANNOT_RUN = 126;
 const MAX_HELD_BYTES = 64 * 1024;
 
-/** Runs the shell command of `--then`. Its output passes in whole lines, so that no pod's line lands inside one. */
-export function startHostCommand(
-  command: string,
-  { ports, json }: { ports: PublishedPort[]; json: boolean },
-  { out, err, env, clock }: Context,
-): HostCommand {
+/** Runs a shell command on this host. Its output passes in whole lines, so that no pod's line lands inside one. */
+export function startHostCommand(command: string, options: HostCommandOptions): HostCommand {
+  const { ports, stdout, stderr, env, clock } = options;
   // In a group of its own, one signal reaches all that it started. But only the foreground group may read a terminal.
   const detached = !isatty(0);
   const child = spawn('/bin/sh', ['-c', command], {
@@ -33,7 +43,7 @@ export function startHostCommand(
   });
   const ended = once(child, 'exit') as Promise<[number | null, NodeJS.Signals]>;
 
-  function copy(from: Readable, to: Screen): void {
+  function copy(from: Readable, to: Output): void {
     let held = Buffer.alloc(0);
     from.on('data', (chunk: Buffer) => {
       held = Buffer.concat([held, chunk]);
@@ -67,11 +77,11 @@ export function startHostCommand(
     return code ?? 128 + constants.signals[signal];
   }
 
-  copy(child.stdout, json ? err : out);
-  copy(child.stderr, err);
+  copy(child.stdout, stdout);
+  copy(child.stderr, stderr);
   const failed = (error: unknown): number => {
-    err.print([`error: Cannot run the command of --then: ${messageOf(error)}`]);
-    return EXIT.failed;
+    stderr.write(Buffer.from(`Cannot run the command: ${messageOf(error)}\n`));
+    return CANNOT_RUN;
   };
   return { exited: exited().catch(failed), kill };
 }

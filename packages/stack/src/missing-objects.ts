@@ -1,7 +1,7 @@
-import type { Pod, Problem } from '@podwright/contracts';
+import type { ConfigMap, ObjectSource, Pod, Problem } from '@podwright/contracts';
 import { containersOf } from '@podwright/pod-model';
 
-export interface Reference {
+interface Reference {
   kind: 'ConfigMap' | 'Secret';
   name: string;
   key?: string;
@@ -16,8 +16,24 @@ interface Ref {
   optional?: boolean;
 }
 
+/** What the pod refers to and would wait for in vain, since nothing but the files supplies objects. */
+export async function missingObjects(pod: Pod, objects: ObjectSource): Promise<Problem[]> {
+  const { signal } = new AbortController();
+  const missing = new Map<string, Problem['path']>();
+  for (const { kind, name, key, path } of requiredReferences(pod)) {
+    const object: ConfigMap | undefined = await objects.get(kind, name, pod, signal);
+    if (object && (key === undefined || Object.hasOwn({ ...object.data, ...object.binaryData }, key))) continue;
+    const what = object
+      ? `${kind} ${name} has no key ${key}`
+      : `none of the files has a ${kind} ${name} in namespace ${pod.metadata.namespace}`;
+    const message = `${what}, so under podwright run the pod waits for ever. Add it, or set optional: true`;
+    if (!missing.has(message)) missing.set(message, path);
+  }
+  return [...missing].map(([message, path]) => ({ path, message }));
+}
+
 /** The ConfigMaps, Secrets and keys without which some container of the pod cannot start. */
-export function requiredReferences(pod: Pod): Reference[] {
+function requiredReferences(pod: Pod): Reference[] {
   const references: Reference[] = [];
   const add = (kind: Reference['kind'], ref: Ref | undefined, path: Problem['path']): void => {
     const name = ref?.secretName ?? ref?.name;

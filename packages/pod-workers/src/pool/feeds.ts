@@ -124,6 +124,20 @@ export function createFeeds({ deps, registry, dispatcher, hasKnownSource, onRepo
     }
   }
 
+  /** Two pods of one list with the same UID or name would replace each other at each poll, so only the last counts. */
+  function withoutDuplicates(offers: Offer[]): Offer[] {
+    const byUid = new Map(offers.map((offer) => [offer.pod.metadata.uid, offer]));
+    const byName = new Map([...byUid.values()].map((offer) => [nameOf(offer.pod), offer]));
+    return offers.filter((offer) => {
+      const { source, pod } = offer;
+      if (byName.get(nameOf(pod)) === offer) return true;
+      const message = 'a source gives two pods of one name or UID, and only the last is run';
+      if (!pod.metadata.deletionTimestamp && isNewWarning(`${source}: ${nameOf(pod)}`, message))
+        deps.log.warn(message, { pod: nameOf(pod), source });
+      return false;
+    });
+  }
+
   const of = (source: string): PodFeed => ({
     put: (manifest) => read(source, manifest).forEach(put),
     remove(manifest) {
@@ -138,15 +152,16 @@ export function createFeeds({ deps, registry, dispatcher, hasKnownSource, onRepo
       }
     },
     replace(manifests) {
-      const offers = manifests.flatMap((manifest) => read(source, manifest));
+      // When there is not room for all, the oldest are admitted.
+      const created = ({ pod }: Offer): number => Date.parse(pod.metadata.creationTimestamp ?? '') || 0;
+      const given = manifests.flatMap((manifest) => read(source, manifest));
+      const offers = withoutDuplicates(given.sort((a, b) => created(a) - created(b)));
       const kept = new Set(offers.map(keyOf));
       const isGone = (known: Pick<Entry, 'source' | 'pod'>): boolean =>
         known.source === source && !kept.has(keyOf(known));
       [...deferred.values()].filter(isGone).forEach(withdraw);
       for (const entry of registry.all()) if (isGone(entry) && !isLeaving(entry)) dispatcher.remove(entry);
-      // When there is not room for all, the oldest are admitted.
-      const created = ({ pod }: Offer): number => Date.parse(pod.metadata.creationTimestamp ?? '') || 0;
-      offers.sort((a, b) => created(a) - created(b)).forEach(put);
+      offers.forEach(put);
       onReported(source);
       // What another source waited for may now be confirmed, or be on its way out.
       [...deferred.values()].filter((offer) => offer.source !== source).forEach(put);

@@ -51,15 +51,16 @@ const object =
   };
 
 const objects = listOf(object());
+const texts = listOf(text);
 const resources = object({ requests: mapOf(quantity), limits: mapOf(quantity) });
-const handler = object({ exec: object({ command: listOf(text) }), httpGet: object({ httpHeaders: objects }) });
+const handler = object({ exec: object({ command: texts }), httpGet: object({ httpHeaders: objects }) });
 const containers = listOf(
   object(
     {
       name,
       image: text,
-      command: listOf(text),
-      args: listOf(text),
+      command: texts,
+      args: texts,
       workingDir: text,
       env: listOf(object({ name, value: text, valueFrom: object() }, ['name'])),
       envFrom: objects,
@@ -67,7 +68,8 @@ const containers = listOf(
       resources,
       resizePolicy: objects,
       restartPolicyRules: objects,
-      volumeMounts: listOf(object({ name, mountPath: name }, ['name', 'mountPath'])),
+      volumeMounts: listOf(object({ name, mountPath: name, subPath: text, subPathExpr: text }, ['name', 'mountPath'])),
+      securityContext: object({ capabilities: object({ add: texts, drop: texts }) }),
       startupProbe: handler,
       livenessProbe: handler,
       readinessProbe: handler,
@@ -90,11 +92,15 @@ const checkSpec = object(
     activeDeadlineSeconds: number,
     readinessGates: objects,
     tolerations: objects,
-    hostAliases: objects,
+    hostAliases: listOf(object({ hostnames: texts })),
+    dnsConfig: object({ nameservers: texts, searches: texts, options: listOf(object({ name }, ['name'])) }),
+    securityContext: object({ sysctls: objects }),
     imagePullSecrets: objects,
   },
   ['containers'],
 );
+
+const checkPod = object({ spec: checkSpec, status: object({ conditions: objects }) }, ['spec']);
 
 function checkContainerNames({ spec }: PodManifest): string | undefined {
   if (spec.containers.length === 0) return 'spec.containers: must have at least one container';
@@ -109,11 +115,13 @@ function checkContainerNames({ spec }: PodManifest): string | undefined {
 }
 
 /** What a source gave, with its defaults. Throws if it does not even have a name. An API server has checked its own. */
-export function readManifest(source: string, manifest: PodManifest): Offer {
-  if (source === API_SOURCE) return { source, pod: withDefaults(manifest) };
-  const nameless = checkIdentity(manifest, []);
+export function readManifest(source: string, given: PodManifest): Offer {
+  if (source === API_SOURCE) return { source, pod: withDefaults(given) };
+  const nameless = checkIdentity(given, []);
   if (nameless) throw new PodwrightError('invalid-manifest', nameless);
-  const invalid = checkSpec(manifest.spec, ['spec']) ?? checkContainerNames(manifest);
+  // A copy, so that a pod which its source changes in place and gives again is seen to differ.
+  const manifest = JSON.parse(JSON.stringify(given)) as PodManifest;
+  const invalid = checkPod(manifest, []) ?? checkContainerNames(manifest);
   const pod = withDefaults(invalid ? { metadata: manifest.metadata, spec: { containers: [] } } : manifest);
   return { source, pod, invalid };
 }

@@ -21,6 +21,16 @@ describe('a pod that could not run', () => {
       'spec.containers[0].resources.limits.memory: "1 GB" is not a',
     ],
     [{ ...withApp(), volumes: {} }, 'spec.volumes: must be a list'],
+    [{ ...withApp(), dnsConfig: { nameservers: '10.0.0.1' } }, 'spec.dnsConfig.nameservers: must be a list'],
+    [{ ...withApp(), securityContext: { sysctls: {} } }, 'spec.securityContext.sysctls: must be a list'],
+    [
+      withApp({ securityContext: { capabilities: { drop: 'ALL' } } }),
+      'spec.containers[0].securityContext.capabilities.drop: must be a list',
+    ],
+    [
+      withApp({ volumeMounts: [{ name: 'data', mountPath: '/data', subPath: 2024 }] }),
+      'spec.containers[0].volumeMounts[0].subPath: must be a string',
+    ],
   ])('is rejected with the name of the field, and logged once: %j', async (spec, fault) => {
     const node = await startNode({ metadata: pod().metadata, spec }, mine);
     node.report();
@@ -84,6 +94,17 @@ describe('a change', () => {
     });
   });
 
+  it('to the very object that the source gave before replaces the pod', async () => {
+    const node = await startNode([], mine);
+    const given = pod({ containers: [container('app', { env: [{ name: 'V', value: '1' }] })] });
+    for (const value of ['1', '2']) {
+      given.spec.containers[0].env[0].value = value;
+      node.workers.feed('mine').replace([given]);
+      await node.wait(10);
+    }
+    expect(node.story(/start/)).toEqual(['0 start app', '10 start app']);
+  });
+
   it.each([
     ['labels', ({ metadata }) => (metadata.labels = { a: 'b' })],
     ['an image', app((own) => Object.assign(own, { image: 'app:latest', imagePullPolicy: undefined }))],
@@ -140,6 +161,16 @@ describe.each([
     await node.wait(10);
     expect(node.story(/start/)).toEqual(['0 start app', '5 start other']);
   });
+});
+
+it.each([uid, 'other'])('runs the last of two pods of one name in a list, and warns once (UID %s)', async (second) => {
+  const node = await startNode([], mine);
+  for (let polls = 0; polls < 3; polls++) {
+    node.workers.feed('mine').replace([pod(), pod({ containers: [container('other')] }, { uid: second })]);
+    await node.wait(10);
+  }
+  expect(node.story()).toEqual(['0 start other']);
+  expect(node.logs).toMatchObject([{ level: 'warn', message: expect.stringContaining('two pods of one name') }]);
 });
 
 it("does not let an API pod's name keep a static pod from running", async () => {

@@ -1,6 +1,6 @@
 import type { Plugin } from '@podwright/contracts';
 import { closestName } from '@podwright/pod-model';
-import { stepsOf } from '@podwright/pod-setup';
+import { misspeltStepMembers, stepsOf } from '@podwright/pod-setup';
 
 type Shape = 'a function' | 'a list' | 'an object';
 
@@ -91,6 +91,7 @@ export function unusedMembers(plugin: Plugin): string[] {
   const parts = Object.keys({ ...STRICT_PARTS, ...LENIENT_PARTS });
   return Object.entries(plugin).flatMap(([member, value]) => {
     if (!shapeOf(value) || isOwn(plugin, member) || Object.hasOwn(STRICT_PARTS, member)) return [];
+    if (member === 'steps' && partOf(plugin, 'steps')) return stepsOf(plugin).flatMap(misspeltStepMembers);
     if (Object.hasOwn(LENIENT_PARTS, member)) {
       const [expected] = LENIENT_PARTS[member as LenientPart];
       return partOf(plugin, member as LenientPart) ? [] : `"${member}" must be ${expected}.`;

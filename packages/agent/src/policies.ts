@@ -20,6 +20,8 @@ import type { AgentOptions } from './options';
 import { partOf } from './plugin-shape';
 
 const DEADLINE_MS = 30_000;
+const NOT_A_REJECTION =
+  'reject must return { reason, message } or nothing. If it is no admission check, list it in ownMembers';
 
 export interface Policies extends Required<PodPolicies> {
   readiness: (soFar: ReadinessVerdict, context: ReadinessContext) => ReadinessVerdict;
@@ -92,7 +94,9 @@ export function chainPolicies(
         const verdict = await inTime(plugin, check, context.signal).catch((error: unknown) =>
           failedCheck(plugin, 'reject', error, context.signal),
         );
-        if (verdict) return verdict;
+        if (!verdict) continue;
+        const isRejection = typeof verdict.reason === 'string' && typeof verdict.message === 'string';
+        return isRejection ? verdict : failedCheck(plugin, 'reject', NOT_A_REJECTION, context.signal);
       }
       return undefined;
     },

@@ -106,6 +106,12 @@ describe('reject', () => {
     expect(statusOf(agent)).toMatchObject({ phase: 'Failed', reason: 'No' });
   });
 
+  it.each([true, 'too big', { reason: 'No' }])('that returns %j fails the pod, and is named', async (verdict) => {
+    const agent = await machine().start([{ name: 'picky', reject: () => verdict }]);
+    const message = expect.stringContaining('plugin picky failed: reject must return { reason, message }');
+    expect(statusOf(agent)).toMatchObject({ phase: 'Failed', reason: 'UnexpectedAdmissionError', message });
+  });
+
   it('that hangs delays its own pod alone, which fails at the deadline', async () => {
     const { clock, start } = machine();
     const other = pod({}, { name: 'other' });
@@ -203,6 +209,7 @@ describe('a warning', () => {
     [{ route: {} }, '"route" is not a part. Did you mean "routes"?'],
     [{ steps: ['fetch', 'build'] }, '"steps" must be a list of steps.'],
     [{ steps: { fetch() {} } }, '"steps" must be a list of steps.'],
+    [{ steps: [{ prepare() {}, adjustContainers() {} }] }, 'Did you mean "adjustContainer"?'],
     [{ needs: ['postgres'] }, '"needs" must be a list of service keys.'],
     [{ routes: [{ path: '/x' }] }, '"routes" must be functions by "METHOD /path".'],
   ])('is all that a plugin with %o gets, once', async (members, text) => {

@@ -26,7 +26,11 @@ it("replaces its own share, and leaves the other's", () => {
 
 it.each([
   [{ capacity: { cpu: 1 } }, { allocatable: { cpu: 1 } }, 'resource cpu'],
-  [{ conditions: [{ type: 'Hot' }] }, { conditions: [{ type: 'Hot' }] }, 'condition Hot'],
+  [
+    { conditions: [{ type: 'Hot', status: 'True' }] },
+    { conditions: [{ type: 'Hot', status: 'False' }] },
+    'condition Hot',
+  ],
   [{ labels: { zone: 'x' } }, { labels: { zone: 'y' } }, 'label zone'],
 ])('refuses a share that clashes, names both plugins, and changes nothing (%#)', (first, second, what) => {
   const [a, b] = twoOwners();
@@ -36,8 +40,13 @@ it.each([
   expect(a.get()).toBe(before);
 });
 
-it('refuses the Ready condition', () => {
-  expect(() => twoOwners()[0].set({ conditions: [{ type: 'Ready', status: 'True' }] })).toThrow('Set notReady');
+it.each([
+  [{ conditions: [{ type: 'Ready', status: 'True' }] }, 'the condition Ready. Set notReady'],
+  [{ conditions: [{ type: 'Hot', status: true }] }, 'the condition Hot to true. Its status must be "True"'],
+  [{ capacity: { 'x/disk': '2 GB' } }, 'the resource x/disk, and "2 GB" is not a quantity'],
+  [{ labels: { rack: 9 } }, 'rack to 9. A label or annotation must be a string'],
+])('refuses the share %j', (share, fault) => {
+  expect(() => twoOwners()[0].set(share)).toThrow(`The plugin a sets ${fault}`);
 });
 
 it('tells followers of each change and of nothing else, past one that throws', () => {

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { contain, messageOf, PodwrightError, type Log, type NodeReport, type NodeReporter } from '@podwright/contracts';
+import { parseQuantity } from '@podwright/pod-model';
 
 /** Merges what several owners say of the node. What it returns gives each owner its reporter. */
 export function createNodeReport(log: Log): (owner: string) => NodeReporter {
@@ -9,12 +10,8 @@ export function createNodeReport(log: Log): (owner: string) => NodeReporter {
 
   function set(owner: string, share: NodeReport): void {
     if (isDeepStrictEqual(share, shares.get(owner))) return;
-    if (share.conditions?.some(({ type }) => type === 'Ready')) {
-      throw new PodwrightError(
-        'invalid-argument',
-        `The plugin ${owner} sets the condition Ready. Set notReady instead`,
-      );
-    }
+    const fault = faultIn(share);
+    if (fault) throw new PodwrightError('invalid-argument', `The plugin ${owner} sets ${fault}`);
     const claims = new Set(claimsOf(share));
     for (const [other, theirs] of shares) {
       const clash = other !== owner && claimsOf(theirs).find((claim) => claims.has(claim));
@@ -35,6 +32,26 @@ export function createNodeReport(log: Log): (owner: string) => NodeReporter {
       return () => void listeners.delete(listener);
     },
   });
+}
+
+/** Every plugin's share goes into one Node and one admission check, so a wrong value would fail them for all. */
+function faultIn({ capacity, allocatable, conditions = [], labels, annotations }: NodeReport): string | undefined {
+  for (const { type, status } of conditions) {
+    if (type === 'Ready') return 'the condition Ready. Set notReady instead';
+    if (!['True', 'False', 'Unknown'].includes(status))
+      return `the condition ${type} to ${JSON.stringify(status)}. Its status must be "True", "False" or "Unknown"`;
+  }
+  for (const [name, amount] of [capacity, allocatable].flatMap((amounts) => Object.entries(amounts ?? {}))) {
+    try {
+      parseQuantity(amount);
+    } catch (error) {
+      return `the resource ${name}, and ${messageOf(error)}`;
+    }
+  }
+  for (const [key, value] of [labels, annotations].flatMap((values) => Object.entries(values ?? {}))) {
+    if (typeof value !== 'string') return `${key} to ${JSON.stringify(value)}. A label or annotation must be a string`;
+  }
+  return undefined;
 }
 
 /** What only one owner may report. */

@@ -54,6 +54,10 @@ export function mergeSandboxDeltas(deltas: OwnedDelta<SandboxDelta>[], capabilit
 
 export function mergeContainerDeltas(deltas: OwnedDelta<ContainerDelta>[], capabilities: Capabilities): ContainerDelta {
   requireCapabilities(deltas, CONTAINER_FIELDS, capabilities);
+  for (const { owner, delta } of deltas) {
+    if (Object.values(delta.env ?? {}).every((value) => typeof value === 'string')) continue;
+    throw new PodwrightError('invalid-argument', `The plugin ${owner} sets env, which must be strings by name`);
+  }
   requireOneOwner(deltas, ({ env = {}, volumes = {}, annotations = {}, mounts = [], devices = [] }) => [
     ...each('the variable', Object.keys(env)),
     ...each('the volume', Object.keys(volumes)),

@@ -165,3 +165,14 @@ it('gathers the honoured fields, past a step that throws and a `steps` that is s
   expect(honouredFields(plugins, pod(), ({ name }) => failed.push(name))).toEqual([['spec', 'runtimeClassName']]);
   expect(failed).toEqual(['broken']);
 });
+
+it.each([[{ PORT: 80 }], [[{ name: 'PORT', value: '80' }]]])('names the plugin whose env is %j', async (env) => {
+  await expect(setupWith([adds({ env })]).configure()).rejects.toThrow('The plugin a sets env, which must be strings');
+});
+
+it('tells of a step that honours a bare path in place of a list of them', () => {
+  const errors = [];
+  const plugin = { name: 'a', steps: [{ honours: () => ['spec', 'volumes', 0] }] };
+  expect(honouredFields([plugin], pod(), (_, error) => errors.push(error.message))).toEqual([]);
+  expect(errors).toEqual([expect.stringContaining('a list of paths')]);
+});

@@ -1,8 +1,16 @@
 // Fields that need the runtime's help. containerd has them from version 2, and says so in the Node's status.
-import { expect, it } from 'vitest';
-import { api, container, eventually, NODE, phase, Pod, status, useAgent } from '../kit';
+import { execFileSync } from 'node:child_process';
+import { mkdtempSync } from 'node:fs';
+import { beforeAll, expect, it } from 'vitest';
+import { api, container, eventually, LAB, NODE, phase, Pod, status, useAgent } from '../kit';
 
 useAgent();
+// The lab covers parts of /proc, and the kernel lets a user namespace mount one only while another is in full view.
+beforeAll(() => {
+  const point = mkdtempSync(`${LAB}/proc-`);
+  execFileSync('mount', ['-t', 'proc', 'proc', point]);
+  return () => void execFileSync('umount', [point]);
+});
 
 async function outputOf(script, fields, spec = {}) {
   const pod = await Pod.create({

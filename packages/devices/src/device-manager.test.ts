@@ -142,6 +142,20 @@ it('has pods wait for their plugin after a reboot, however long, and replaces a 
   ]);
 });
 
+it('has a pod wait for its plugin after a reboot that left a container created and not started', async () => {
+  const node = await startNode(['a']);
+  const { runtime } = node.machine;
+  const { startContainer } = runtime;
+  runtime.startContainer = () => new Promise(() => {});
+  await node.run(user('web', 1));
+  runtime.startContainer = startContainer;
+  await node.restart(node.stopEverything);
+  expect(JSON.stringify(node.statusOf('web'))).toContain('Waiting for the device plugin');
+  await node.register();
+  await node.settle(30);
+  expect(node.running()).toEqual({ 'web/app': 'a' });
+});
+
 it('withholds a resource while a pod runs whose record is lost, and fails that pod at its next restart', async () => {
   const node = await startNode(['a', 'b']);
   await node.run(user('lost', 1));

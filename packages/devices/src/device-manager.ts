@@ -6,7 +6,6 @@ import {
   sleep,
   type ContainerDelta,
   type ContainerRequest,
-  type Instance,
   type ObservedPod,
   type PluginHost,
   type Pod,
@@ -37,7 +36,13 @@ type Outcome = { kind: 'done' } | { kind: 'wait'; message: string } | { kind: 'f
 
 const DONE: Outcome = { kind: 'done' };
 const waitFor = (what: string): Outcome => ({ kind: 'wait', message: `Waiting for ${what}` });
-const isLive = ({ state }: Instance): boolean => state !== 'exited';
+
+/** One that was created and not started outlives a reboot, but can start only in a sandbox that is ready. */
+function hasLiveInstance({ instances, sandboxes }: ObservedPod): boolean {
+  return instances.some(({ state, sandboxId }) =>
+    state === 'created' ? sandboxes.some((each) => each.id === sandboxId && each.state === 'ready') : state !== 'exited',
+  );
+}
 
 /**
  * No device goes to two live pods, whenever the agent dies. A resource is allocated for one pod at a time, from the
@@ -75,8 +80,9 @@ export function createDeviceManager(host: PluginHost): DeviceManager {
   }
 
   /** Whether its containers may have devices of this resource that no record names. */
-  function mayHoldUnrecorded({ pod: { uid }, instances }: ObservedPod, name: string): boolean {
-    if (!instances.some(isLive) || allocationsOf(host, uid)[name]) return false;
+  function mayHoldUnrecorded(observed: ObservedPod, name: string): boolean {
+    const { uid } = observed.pod;
+    if (!hasLiveInstance(observed) || allocationsOf(host, uid)[name]) return false;
     const view = host.pods.get(uid);
     return !view || extendedResourcesOf(view.pod).has(name);
   }
@@ -136,7 +142,7 @@ export function createDeviceManager(host: PluginHost): DeviceManager {
       if (wanted.size === 0) return;
       const [own] = await runtime.list({ uid, signal });
       // What runs keeps its devices, whatever has become of their plugin. After a reboot nothing does.
-      if (own?.instances.some(isLive)) return;
+      if (own && hasLiveInstance(own)) return;
       const hasSandbox = own?.sandboxes.some(({ state }) => state === 'ready');
 
       for (const [name, count] of wanted) {

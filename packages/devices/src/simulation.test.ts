@@ -73,7 +73,7 @@ async function simulate(seed, wrapHost?) {
   return { faults: [...faults].map((fault) => `seed ${seed}: ${fault}`), ran: ran.size };
 }
 
-it('never gives a device to two live pods, whenever the agent dies', { timeout: 120_000 }, async () => {
+it('never gives a device to two live pods, whenever the agent dies', { timeout: SEEDS.length * 10_000 }, async () => {
   let ran = 0;
   for (const seed of SEEDS) {
     const result = await simulate(seed);
@@ -108,7 +108,7 @@ it.each([
       return { ...host, runtime: { ...host.runtime, list } };
     },
   ],
-])('catches a plugin that %s', { timeout: 120_000 }, async (_, plantBug) => {
+])('catches a plugin that %s', { timeout: SEEDS.length * 10_000 }, async (_, plantBug) => {
   let faults = [];
   for (const seed of SEEDS) {
     faults = (await simulate(seed, plantBug)).faults.filter((fault) => fault.includes('both have'));

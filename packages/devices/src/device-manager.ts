@@ -40,7 +40,9 @@ const waitFor = (what: string): Outcome => ({ kind: 'wait', message: `Waiting fo
 /** One that was created and not started outlives a reboot, but can start only in a sandbox that is ready. */
 function hasLiveInstance({ instances, sandboxes }: ObservedPod): boolean {
   return instances.some(({ state, sandboxId }) =>
-    state === 'created' ? sandboxes.some((each) => each.id === sandboxId && each.state === 'ready') : state !== 'exited',
+    state === 'created'
+      ? sandboxes.some((each) => each.id === sandboxId && each.state === 'ready')
+      : state !== 'exited',
   );
 }
 

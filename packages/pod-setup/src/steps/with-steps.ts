@@ -45,7 +45,7 @@ export function withSteps<Host>(setup: PodSetup, steps: OwnedStep<Host>[], deps:
   type Member = keyof PodStep;
   type Call<T> = (owned: OwnedStep<Host>) => MaybeAsync<T>;
 
-  const having = (member: Member): OwnedStep<Host>[] => steps.filter(({ step }) => step[member]);
+  const having = (member: Member): OwnedStep<Host>[] => steps.filter(({ step }) => step[member] !== undefined);
 
   async function callStep<T>(owned: OwnedStep<Host>, member: Member, call: Call<T>): Promise<T> {
     try {

@@ -1,4 +1,4 @@
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, watch, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { serve } from '@podwright/grpc-wire';
@@ -7,6 +7,11 @@ import { expect, it, onTestFinished, vi } from 'vitest';
 import { generate } from '../../grpc-wire/scripts/generate';
 import { schema } from './generated/registration';
 import { pluginRegistration } from './plugin-registration';
+
+vi.mock('node:fs', async (original) => {
+  const fs = await original();
+  return { ...fs, watch: vi.fn(fs.watch) };
+});
 
 function node() {
   const root = mkdtempSync(join(tmpdir(), 'registry-'));
@@ -49,6 +54,18 @@ it('registers a socket that was there first, and one in a new folder, but not a 
     'early.sock': early.socket,
     'a/b/late.sock': '/run/csi.sock',
   });
+});
+
+it('registers a socket on a node that has no inotify watches left', async () => {
+  const { registration, registered, accept, listen, until, start } = node();
+  watch.mockImplementation(() => {
+    throw Object.assign(new Error('too many watches'), { code: 'ENOSPC' });
+  });
+  onTestFinished(() => void watch.mockReset());
+  await listen('driver.sock');
+  await start();
+  registration.handle('CSIPlugin', accept);
+  await until(() => expect(registered[0]?.name).toBe('driver.sock'));
 });
 
 it('deregisters a socket that is made anew before it registers it again, and one that goes', async () => {

@@ -1,11 +1,18 @@
 import { watch, type FSWatcher } from 'node:fs';
 import { lstat } from 'node:fs/promises';
 import { join } from 'node:path';
-import { onAbort, type Cancel, type Clock } from '@podwright/contracts';
+import { hasCode, onAbort, type Cancel, type Clock } from '@podwright/contracts';
 import { ignoreMissing, namesIn } from '@podwright/machine';
 
 /** The backstop for a lost event, and for a folder that could not be watched. */
 const RESCAN_MS = 60_000;
+
+interface Found {
+  folders: Set<string>;
+  sockets: Map<string, string>;
+}
+
+const nothingFound = (): Found => ({ folders: new Set(), sockets: new Map() });
 
 /**
  * Calls back for each socket in the folder or under it, with a signal that aborts when that socket goes or is made
@@ -24,21 +31,35 @@ export function watchSockets(
   let lastError = '';
   let cancelRescan: Cancel | undefined;
 
-  async function visit(path: string, found: Map<string, string>): Promise<void> {
+  function report(error: unknown): void {
+    if (lastError !== String(error)) onError(error);
+    lastError = String(error);
+  }
+
+  function watchFolder(key: string, path: string): void {
+    try {
+      watchers.set(key, watch(path, { persistent: false }, requestScan).on('error', requestScan));
+    } catch (error) {
+      // A busy node runs out of inotify watches. Its sockets are then still found, by the next scan.
+      if (!hasCode(error, 'ENOENT')) report(error);
+    }
+  }
+
+  async function visit(path: string, found: Found): Promise<void> {
     const stats = await lstat(path).catch(ignoreMissing);
     if (!stats || signal.aborted) return;
     // An inode's number may be used again at once.
     const key = `${path} ${stats.ino} ${stats.birthtimeMs} ${stats.isSocket() ? stats.mtimeMs : ''}`;
-    if (stats.isSocket()) found.set(key, path);
+    if (stats.isSocket()) found.sockets.set(key, path);
     if (!stats.isDirectory()) return;
-    found.set(key, path);
-    if (!watchers.has(key)) watchers.set(key, watch(path, { persistent: false }, requestScan).on('error', requestScan));
+    found.folders.add(key);
+    if (!watchers.has(key)) watchFolder(key, path);
     for (const name of await namesIn(path)) if (!name.startsWith('.')) await visit(join(path, name), found);
   }
 
-  function keepOnly(found: Map<string, string>): void {
-    for (const [key, watcher] of watchers) if (!found.has(key) && watchers.delete(key)) watcher.close();
-    for (const [key, socket] of sockets) if (!found.has(key) && sockets.delete(key)) socket.abort();
+  function keepOnly(found: Found): void {
+    for (const [key, watcher] of watchers) if (!found.folders.has(key) && watchers.delete(key)) watcher.close();
+    for (const [key, socket] of sockets) if (!found.sockets.has(key) && sockets.delete(key)) socket.abort();
   }
 
   async function scan(): Promise<void> {
@@ -46,13 +67,13 @@ export function watchSockets(
     cancelRescan?.();
     if (signal.aborted) return;
     cancelRescan = clock.after(RESCAN_MS, requestScan);
-    const found = new Map<string, string>();
+    const found = nothingFound();
     // The last slash follows a link at the root.
     await visit(join(root, '/'), found);
     if (signal.aborted) return;
     keepOnly(found);
-    for (const [key, path] of found) {
-      if (watchers.has(key) || sockets.has(key)) continue;
+    for (const [key, path] of found.sockets) {
+      if (sockets.has(key)) continue;
       const socket = new AbortController();
       sockets.set(key, socket);
       onSocket(path, socket.signal);
@@ -62,15 +83,12 @@ export function watchSockets(
   function requestScan(): void {
     if (isQueued) return;
     isQueued = true;
-    scans = scans.then(scan).catch((error: unknown) => {
-      if (lastError !== String(error)) onError(error);
-      lastError = String(error);
-    });
+    scans = scans.then(scan).catch(report);
   }
 
   requestScan();
   onAbort(signal, () => {
     cancelRescan?.();
-    keepOnly(new Map());
+    keepOnly(nothingFound());
   });
 }

@@ -23,6 +23,8 @@ export interface SetUpContext {
 /** A volume that a container can use. */
 export interface MountedVolume {
   hostPath: string;
+  /** Whether the mount was there already, so that what was done to its files still holds. */
+  wasInPlace?: boolean;
   /** Whether the agent is to give its files to the pod's `fsGroup`. */
   takesFsGroup?: boolean;
   /** Whether its mount has gone or died, so that it must be set up again. */

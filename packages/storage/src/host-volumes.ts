@@ -1,9 +1,10 @@
 // The volumes that need no driver: hostPath, local and nfs.
+import { dirname } from 'node:path';
 import { PodwrightError } from '@podwright/contracts';
 import type { VolumeSpec } from './claims';
 import { stepFailed, type MountedVolume, type SetUpContext, type StorageDeps } from './deps';
 import type { HostVolume } from './layout';
-import { removeMountPoint, removeRecord } from './mount-points';
+import { releaseKubeletBind, removeIfEmpty, removeMountPoint, removeRecord } from './mount-points';
 import type { VolumeUse } from './volume-users';
 
 /** Prints `blank` only for a device that can be read, and on which blkid finds no signature of any kind. */
@@ -46,13 +47,11 @@ export async function setUpHostVolume(
   }
   if (volumeMode === 'Block') return { hostPath: local.path };
   const volume: HostVolume = { kind: 'local', name: spec.name };
-  const mounted = await mountForPod(deps, volume, context, async (target) => {
+  return mountForPod(deps, volume, context, async (target) => {
     const source = kind === 'directory' ? local.path : await mountDevice(deps, spec, local, signal);
     const options = ['bind', ...(kind === 'directory' ? mountOptions : []), ...access];
     await machine.mount({ source, target, options }, signal);
   }).catch(failed);
-  // Another pod's files must not change their group under it.
-  return { ...mounted, takesFsGroup: deps.users.others(context.pod.metadata.uid, volume).length === 0 };
 }
 
 async function mountForPod(
@@ -61,15 +60,22 @@ async function mountForPod(
   { pod, signal, progress }: SetUpContext,
   mount: (target: string) => Promise<void>,
 ): Promise<MountedVolume> {
-  const use = users.add(pod.metadata.uid, volume, 'maybe');
+  const use = users.add(pod.metadata.uid, volume, 'no');
   const target = layout.target(volume, use.uid);
   progress(`Mounting the ${volume.kind} volume "${volume.name}"`);
-  await users.inTurn(use, signal, async () => {
-    if (await machine.mountTypeAt(target)) return;
-    await machine.makeFolder(target);
-    await mount(target);
+  const outcome = await users.inTurn(use, signal, async () => {
+    const wasInPlace = Boolean(await machine.mountTypeAt(target));
+    if (!wasInPlace) {
+      await machine.makeFolder(target);
+      await mount(target);
+    }
+    use.published = 'yes';
+    // Another pod's files must not change their group under it.
+    const isAlone = [...use.shared.users].every((other) => other === use || other.published === 'no');
+    return { wasInPlace, takesFsGroup: volume.kind === 'local' && isAlone };
   });
   return {
+    ...outcome,
     hostPath: target,
     isLost: async () => !(await machine.mountTypeAt(target)),
     measure: (inner) => machine.measureFileSystem(target, inner),
@@ -106,6 +112,12 @@ export async function tearDownHostVolume(
   signal: AbortSignal,
 ): Promise<void> {
   const { volume, uid, shared } = use;
+  if (volume.kind === 'local-block') {
+    const bind = layout.blockBind(volume, uid);
+    await releaseKubeletBind(machine, bind, signal);
+    await removeIfEmpty(machine, dirname(bind));
+    return machine.removeEntry(layout.podRecord(volume, uid));
+  }
   const target = layout.target(volume, uid);
   // A folder of the host may have mounts of its own, which its bind mount then has too.
   await (volume.kind === 'local' ? machine.detachMounts([target], signal) : machine.unmount(target, signal));

@@ -21,9 +21,12 @@ export interface CsiVolume {
   mode: 'mount' | 'block' | 'inline';
 }
 
-/** A volume that the host mounts by itself. A CSI volume whose record is lost can only be treated as one. */
+/**
+ * A volume that the host mounts by itself. A CSI volume whose record is lost can only be treated as one. `local-block`
+ * is only ever found: it is what the kubelet set up for a local device, which Podwright gives to a container as it is.
+ */
 export interface HostVolume {
-  kind: 'local' | 'nfs' | 'unrecorded';
+  kind: 'local' | 'local-block' | 'nfs' | 'unrecorded';
   name: string;
 }
 
@@ -42,7 +45,7 @@ export interface Layout {
   /** The pod's record of a CSI volume: a folder, or for a block volume a link to the target. */
   podRecord(volume: NodeVolume, uid: string): string;
   /** Where the kubelet binds a block device, to hold it open. */
-  blockBind(volume: CsiVolume, uid: string): string;
+  blockBind(volume: NodeVolume, uid: string): string;
   /** The folders that are left empty once a block volume is unstaged, inner ones first. */
   blockFolders(volume: CsiVolume): string[];
   subPaths(uid: string): string;
@@ -60,10 +63,11 @@ export function createLayout(rootDir: string): Layout {
     isBlock(volume)
       ? join(devices, fileName(volume.name), 'data')
       : join(csi, fileName(volume.driver), sha256(volume.handle));
-  const podRecord = (volume: NodeVolume, uid: string): string =>
-    isBlock(volume)
-      ? join(pods.volumeDevices(uid), FOLDERS.csi, fileName(volume.name))
-      : pods.volume(uid, FOLDERS[volume.kind === 'unrecorded' ? 'csi' : volume.kind], volume.name);
+  const podRecord = (volume: NodeVolume, uid: string): string => {
+    if (volume.kind === 'local-block') return join(pods.volumeDevices(uid), FOLDERS.local, fileName(volume.name));
+    if (isBlock(volume)) return join(pods.volumeDevices(uid), FOLDERS.csi, fileName(volume.name));
+    return pods.volume(uid, FOLDERS[volume.kind === 'unrecorded' ? 'csi' : volume.kind], volume.name);
+  };
 
   async function scan(machine: Machine): ReturnType<Layout['scan']> {
     const read = async (folder: string, name: string, mode: CsiVolume['mode']): Promise<CsiVolume | undefined> => {
@@ -93,7 +97,10 @@ export function createLayout(rootDir: string): Layout {
       const blocks = await inEach(join(pods.volumeDevices(uid), FOLDERS.csi), async (name) =>
         listed(await readBlock(name)),
       );
-      return [...mounted, ...blocks];
+      const localBlocks = await inEach<NodeVolume>(join(pods.volumeDevices(uid), FOLDERS.local), (name) => [
+        { kind: 'local-block', name },
+      ]);
+      return [...mounted, ...blocks, ...localBlocks];
     }
 
     const staged = await inEach(csi, (driver) =>
@@ -121,7 +128,10 @@ export function createLayout(rootDir: string): Layout {
         ? join(devices, 'staging', fileName(volume.name))
         : join(nodeRecord(volume), 'globalmount');
     },
-    blockBind: ({ name }, uid) => join(devices, fileName(name), 'dev', fileName(uid)),
+    blockBind: ({ kind, name }, uid) =>
+      kind === 'csi'
+        ? join(devices, fileName(name), 'dev', fileName(uid))
+        : join(pods.root, 'plugins', FOLDERS.local, 'volumeDevices', fileName(name), fileName(uid)),
     blockFolders: ({ name }) => [join(devices, 'publish', name), join(devices, name, 'dev'), join(devices, name)],
     subPaths: (uid) => pods.subPaths(uid),
   };

@@ -33,3 +33,17 @@ export async function isDisconnected(machine: Machine, path: string, signal: Abo
     (error: unknown) => /not connected|connection abort/i.test(messageOf(error)),
   );
 }
+
+/** Every pod's bind of a device is the same file to losetup, so the path tells which loop device is this pod's. */
+const DETACH_LOOP = `losetup --list --noheadings --output NAME,BACK-FILE | while read -r device file; do
+  [ "$file" != "$0" ] || losetup --detach "$device"
+done`;
+
+/** The kubelet holds each block device open with a loop device on a bind mount. Podwright makes neither. */
+export async function releaseKubeletBind(machine: Machine, bind: string, signal: AbortSignal): Promise<void> {
+  if (await machine.mountTypeAt(bind)) {
+    await machine.runProgram(['sh', '-c', DETACH_LOOP, bind], signal);
+    await machine.detachMounts([bind], signal);
+  }
+  await removeMountPoint(machine, bind);
+}

@@ -1,4 +1,4 @@
-import { messageOf, PodwrightError, retryDelay } from '@podwright/contracts';
+import { messageOf, PodwrightError, retryDelay, type Cancel } from '@podwright/contracts';
 import type { CsiDeps } from './csi/set-up';
 import { tearDownCsiVolume } from './csi/tear-down';
 import { tearDownHostVolume } from './host-volumes';
@@ -7,6 +7,7 @@ import type { VolumeUse } from './volume-users';
 
 /** After a restart, drivers take a moment to register again. */
 const DRIVER_WAIT_MS = 5000;
+const SLOW_TEARDOWN_MS = 10_000;
 const LONGEST_RETRY_MS = 60_000;
 
 /** Tears down each of the pod's volumes, whether or not another fails. */
@@ -19,10 +20,20 @@ export async function releaseVolumes(deps: CsiDeps, uid: string, signal: AbortSi
     tearDown(deps, use, signal).catch((cause: unknown) => {
       const message = `UnmountVolume.TearDown failed for volume "${use.volume.name}" : ${messageOf(cause)}`;
       throw new PodwrightError('operation-failed', message, { cause });
-    }),
+    }).finally(warnIfSlow(deps, use)),
   );
   await Promise.allSettled(teardowns);
   await Promise.all(teardowns);
+}
+
+/** A call that hangs fails only after two minutes, and the pod should not be silent until then. */
+function warnIfSlow({ host }: CsiDeps, { uid, volume }: VolumeUse): Cancel {
+  return host.clock.after(SLOW_TEARDOWN_MS, () => {
+    const pod = host.pods.get(uid)?.pod;
+    const who = volume.kind === 'csi' ? `the CSI driver ${volume.driver}` : 'the host';
+    const message = `Waiting for ${who} to unmount the volume "${volume.name}"`;
+    if (pod) host.recordEvent(pod, { type: 'Warning', reason: 'FailedUnmount', message });
+  });
 }
 
 async function tearDown(deps: CsiDeps, use: VolumeUse, signal: AbortSignal): Promise<void> {
@@ -50,13 +61,18 @@ async function tearDown(deps: CsiDeps, use: VolumeUse, signal: AbortSignal): Pro
 
 /** For a volume that an earlier agent left staged. It tries until that succeeds or the agent stops. */
 export async function unstageUnused(deps: CsiDeps, use: VolumeUse): Promise<void> {
-  const { host, changes } = deps;
+  const { host, changes, users } = deps;
   const { log } = host;
+  const hasLostRecord = (uid: string): boolean => users.of(uid).some(({ volume }) => volume.kind === 'unrecorded');
   for (let failures = 1; ; failures++) {
     const changed = changes.mark();
     try {
+      const doubtful = users.uids().find(hasLostRecord);
+      if (doubtful) throw new Error(`the pod ${doubtful} has a volume with no record, which may be this one`);
+      const isUnused = use.shared.users.size === 1;
       await tearDown(deps, use, host.signal);
-      return log.info('Unstaged a volume that no pod uses', { volume: use.shared.key });
+      if (isUnused) log.info('Unstaged a volume that no pod uses', { volume: use.shared.key });
+      return;
     } catch (error) {
       if (failures === 1 && !host.signal.aborted)
         log.warn('A volume that no pod uses is still staged', { volume: use.shared.key, error: messageOf(error) });

@@ -199,6 +199,79 @@ describe('a CSI volume', () => {
     expect([world.mounts.size, world.files.has(join(TARGET, '..'))]).toEqual([0, false]);
   });
 
+  it('whose record is lost stays staged for the pod that runs on it, and is then torn down by its driver', async () => {
+    const { world, agent, start, clock } = await node();
+    world.claim('data');
+    await agent.prepare(podUsing('a', ['data']));
+    world.files.set(join(TARGET, '../vol_data.json'), { text: '' });
+    const next = await start(agent);
+    await clock.advance(10_000);
+    await next.prepare(podUsing('a', ['data']));
+    await clock.advance(120_000);
+    expect([[...world.mounts.keys()], world.broken]).toEqual([[STAGING, TARGET], []]);
+    await next.release('a');
+    expect([world.methods().slice(-2), world.mounts.size]).toEqual([['Unpublish', 'Unstage'], 0]);
+  });
+
+  it('is mounted by a driver that has no call for its capabilities', async () => {
+    const { world, agent } = await node({ can: null });
+    world.claim('data');
+    await agent.prepare(podUsing('a', ['data']));
+    expect(world.methods()).toEqual(['Publish']);
+  });
+
+  it.each([
+    ['died in mid-call', () => ({ error: 'INTERNAL', code: 'unavailable' })],
+    ['wrote a file and then failed', (files) => (files.set(`${TARGET}/key`, {}), { error: 'INTERNAL' })],
+  ])('whose driver %s is unpublished', async (_, publish) => {
+    const { world, agent, clock } = await node({ can: [] });
+    world.claim('data');
+    world.fault = (method) =>
+      method === 'NodePublishVolume' ? publish(world.files) : void world.files.delete(`${TARGET}/key`);
+    const deletion = new AbortController();
+    const preparing = agent.prepare(podUsing('a', ['data']), deletion.signal).catch(() => {});
+    await clock.advance(2000);
+    deletion.abort();
+    await preparing;
+    await agent.release('a');
+    expect(world.methods().at(-1)).toBe('Unpublish');
+  });
+
+  it.each(['NodeStageVolume', 'NodePublishVolume'])(
+    'whose mount has gone starts no container if %s succeeds without mounting it again',
+    async (idle) => {
+      const { world, agent } = await node();
+      world.claim('data');
+      await agent.prepare(podUsing('a', ['data']));
+      world.mounts.clear();
+      world.fault = (method) => ({ applies: method !== idle });
+      for (let tries = 0; tries < 2; tries++)
+        await expect(agent.configure(podUsing('a', ['data']))).rejects.toThrow('has not mounted');
+      expect(world.methods().slice(2, 4)).toEqual(['Unpublish', 'Unstage']);
+    },
+  );
+
+  it('whose FUSE daemon has died is released, though the driver fails on such a mount', async () => {
+    const { world, agent } = await node();
+    world.claim('data');
+    world.fsType = 'fuse.s3fs';
+    await agent.prepare(podUsing('a', ['data']));
+    for (const mount of world.mounts.values()) mount.isDead = true;
+    world.fault = (_, { targetPath, stagingTargetPath }) =>
+      world.mounts.has(targetPath ?? stagingTargetPath) ? { error: 'INTERNAL' } : {};
+    await agent.release('a');
+    expect([world.mounts.size, world.broken]).toEqual([0, []]);
+  });
+
+  it('names a driver that is slow to tear it down', async () => {
+    const { world, agent, clock } = await node({ can: [] });
+    world.claim('data');
+    await agent.prepare(podUsing('a', ['data']));
+    world.fault = () => ({ afterMs: 30_000 });
+    await Promise.all([agent.release('a'), clock.advance(60_000)]);
+    expect(agent.host.events).toMatchObject([{ message: expect.stringContaining(`${DRIVER} to unmount`) }]);
+  });
+
   it('tells its use as the driver does', async () => {
     const { world, agent } = await node({ can: ['GET_VOLUME_STATS'] });
     world.claim('data');
@@ -237,6 +310,23 @@ describe('fsGroup', () => {
     world.claim('data', { csi: { fsType: 'ext4' } });
     await agent.prepare(owner());
     expect(world.calls).toMatchObject([{ volumeCapability: { mount: { volumeMountGroup: '7' } } }]);
+  });
+
+  it('is applied again to a volume that is mounted anew, as after a reboot', async () => {
+    const { world, agent, start } = await node({ can: [] });
+    world.claim('data', { csi: { fsType: 'ext4' } });
+    await agent.prepare(owner());
+    world.mounts.clear();
+    await (await start(agent)).prepare(owner());
+    expect(world.methods()).toEqual(['Publish', 'fsGroup', 'Publish', 'fsGroup']);
+  });
+
+  it('is applied to a local volume by the first of two pods that start together', async () => {
+    const { world, agent } = await node();
+    world.hostPaths['/disk'] = { kind: 'directory' };
+    world.claim('data', { local: { path: '/disk' } });
+    await Promise.all([7, 8].map((fsGroup) => agent.prepare(podUsing(`p${fsGroup}`, ['data'], { securityContext: { fsGroup } }))));
+    expect(world.calls).toMatchObject([{ method: 'fsGroup', fsGroup: 7 }]);
   });
 
   it('is not applied again to a pod that is adopted', async () => {
@@ -335,6 +425,17 @@ describe('a volume of the host', () => {
     expect(world.mounts.size).toBe(2);
     await next.release('b');
     expect([world.mounts.size, world.broken]).toEqual([0, []]);
+  });
+
+  it("that is a raw device is rid of the kubelet's bind mount and loop device", async () => {
+    const { world, agent, start } = await node();
+    const links = '/k/pods/a/volumeDevices/kubernetes.io~local-volume';
+    const bind = '/k/plugins/kubernetes.io~local-volume/volumeDevices/pv-raw/a';
+    world.files.set('/k/pods/a', {}).set(`${links}/pv-raw`, { target: '/dev/sdb' }).set(bind, {});
+    world.mounts.set(bind, { type: 'devtmpfs' });
+    await (await start(agent)).release('a');
+    expect(world.calls).toMatchObject([{ command: ['sh', '-c', expect.stringContaining('--detach'), bind] }]);
+    expect([world.mounts.size, world.files.has(bind), world.files.has(`${links}/pv-raw`)]).toEqual([0, false, false]);
   });
 
   it("that is nfs goes through the host's mount", async () => {

@@ -74,8 +74,11 @@ export function createVolumeManager(options: VolumeManagerOptions): VolumeManage
     const { csi } = spec.source;
     const mounted = await (csi ? setUpCsiVolume(deps, spec, csi, context) : setUpHostVolume(deps, spec, context));
 
-    // A walk may take hours, so it is not repeated for a pod that the agent adopts.
+    // A walk may take hours, so it is not repeated for a pod that the agent adopts. A new mount may have new files.
     const owned = (): string[] => (host.state.get(uid) as string[] | undefined) ?? [];
+    if (!mounted.wasInPlace && owned().includes(spec.name)) {
+      await host.state.set(uid, owned().filter((name) => name !== spec.name));
+    }
     const { securityContext = {} } = pod.spec;
     if (
       mounted.takesFsGroup &&

@@ -23,6 +23,8 @@ export interface VolumeUse<Volume extends NodeVolume = NodeVolume> {
   readonly volume: Volume;
   readonly shared: SharedVolume;
   published: MountState;
+  /** Those of its paths at which the driver has been seen to mount something. A driver need not: some write files. */
+  readonly mountPoints: Set<string>;
 }
 
 export interface VolumeUsers {
@@ -63,7 +65,7 @@ export function createVolumeUsers(clock: Clock, onInUse: (names: string[]) => vo
       };
       const known = [...shared.users].find((use) => use.uid === uid && use.volume.name === volume.name);
       if (known) return known as VolumeUse<Volume>;
-      const use = { uid, volume, shared, published: state };
+      const use = { uid, volume, shared, published: state, mountPoints: new Set<string>() };
       volumes.set(key, shared);
       shared.users.add(use);
       byPod.set(uid, (byPod.get(uid) ?? new Set<VolumeUse>()).add(use));

@@ -7,9 +7,9 @@ import { storageOn } from './storage';
 
 export const DRIVER = 'disk.example.com';
 export const inUseName = (handle) => `kubernetes.io/csi/${DRIVER}^${handle}`;
-const STATUS = { INVALID_ARGUMENT: 3, NOT_FOUND: 5, ABORTED: 10, OUT_OF_RANGE: 11, INTERNAL: 13, UNAVAILABLE: 14 };
-export const grpcError = (status) =>
-  new PodwrightError('operation-failed', status, {
+const STATUS = { INVALID_ARGUMENT: 3, NOT_FOUND: 5, ABORTED: 10, OUT_OF_RANGE: 11, UNIMPLEMENTED: 12, INTERNAL: 13, UNAVAILABLE: 14 };
+export const grpcError = (status, code = 'operation-failed') =>
+  new PodwrightError(code, status, {
     cause: Object.assign(new Error(), { details: '', code: STATUS[status] }),
   });
 const never = () => new Promise(() => {});
@@ -40,7 +40,7 @@ export function createWorld({ can = ['STAGE_UNSTAGE_VOLUME'], driverSpec = { att
     broken: [],
     /** Of the driver, and programs that were run. */
     calls: [],
-    /** Gives `{ afterMs, error, applies }` for a call to the driver. */
+    /** Gives `{ afterMs, error, code, applies }` for a call to the driver. */
     fault: () => ({}),
     /** Is told of each access to the machine or the driver, before it and after it. */
     onStep: () => {},
@@ -107,17 +107,18 @@ export function createWorld({ can = ['STAGE_UNSTAGE_VOLUME'], driverSpec = { att
   /** A call goes on when its caller has left. Meanwhile others about that volume are refused, as CSI prescribes. */
   async function callDriver(method, request) {
     if (method === 'NodeGetInfo') return { nodeId: 'id-1', maxVolumesPerNode: 0, ...world.info };
+    if (method === 'NodeGetCapabilities' && !can) throw grpcError('UNIMPLEMENTED');
     if (method === 'NodeGetCapabilities') return { capabilities: can.map((type) => ({ rpc: { type } })) };
     world.calls.push({ method, ...request });
     if (busy.has(request.volumeId)) throw grpcError('ABORTED');
-    const { afterMs, error, applies = !error } = world.fault(method) ?? {};
+    const { afterMs, error, code, applies = !error } = world.fault(method, request) ?? {};
     if (/Stage|Publish/.test(method) || afterMs) busy.add(request.volumeId);
     // To repeat a teardown needs no attachment.
     if (/Stage|Publish/.test(method)) check();
     if (afterMs) await sleep(clock, afterMs);
     busy.delete(request.volumeId);
     const answer = applies && effects[method](request);
-    if (error) throw grpcError(error);
+    if (error) throw grpcError(error, code);
     return answer;
   }
 

@@ -1,5 +1,5 @@
 import { onAbort, PodwrightError, withDeadline, type RegisteredPlugin } from '@podwright/contracts';
-import type { Draft } from '@podwright/grpc-wire';
+import { statusOf, type Draft } from '@podwright/grpc-wire';
 import type { StorageDeps } from '../deps';
 import type { Calls, NodeCapability } from '../generated/csi';
 import { createDriverPublisher } from './csi-node';
@@ -64,7 +64,10 @@ export function createDrivers({ host, machine, changes }: Omit<StorageDeps, 'lay
 
       const [info, offered] = await Promise.all([
         call('NodeGetInfo', {}, signal),
-        call('NodeGetCapabilities', {}, signal),
+        call('NodeGetCapabilities', {}, signal).catch((error: unknown) => {
+          if (statusOf(error) !== 'UNIMPLEMENTED') throw error;
+          return { capabilities: [] };
+        }),
       ]);
       signal.throwIfAborted();
       if (!info.nodeId) throw new PodwrightError('invalid-argument', `The CSI driver ${name} gave no node ID`);

@@ -1,6 +1,6 @@
 import { dirname, join } from 'node:path';
 import type { V1CSIPersistentVolumeSource } from '@kubernetes/client-node';
-import { PodwrightError, type VolumeStats } from '@podwright/contracts';
+import { hasCode, PodwrightError, type VolumeStats } from '@podwright/contracts';
 import { statusOf, type Status } from '@podwright/grpc-wire';
 import { KUBE_CLIENT, tolerate } from '@podwright/kube-client';
 import type { VolumeSpec } from '../claims';
@@ -68,6 +68,7 @@ export async function setUpCsiVolume(
       'staged',
       driver.call('NodeStageVolume', { ...common, secrets, volumeContext: csi.volumeAttributes }),
     );
+    await confirmMount(use.shared, 'staged', stagingTargetPath);
   }
 
   async function publish(until: AbortSignal): Promise<void> {
@@ -80,15 +81,32 @@ export async function setUpCsiVolume(
     const request = { ...common, targetPath, secrets, volumeContext, readonly: spec.readOnly || csi.readOnly };
     until.throwIfAborted();
     await track(use, 'published', drivers.get(csi.driver).call('NodePublishVolume', request));
+    await confirmMount(use, 'published', targetPath);
+  }
+
+  /** A driver that trusts its own records succeeds without mounting again, and the pod would write to the node's disk. */
+  async function confirmMount<Key extends string>(holder: Record<Key, MountState>, key: Key, path: string): Promise<void> {
+    if (await machine.mountTypeAt(path)) use.mountPoints.add(path);
+    else if (use.mountPoints.has(path)) {
+      holder[key] = 'maybe';
+      throw new Error(`the driver reported success, but has not mounted ${path} again`);
+    }
   }
 
   progress(`Waiting for another call about the volume "${spec.name}" to the CSI driver ${csi.driver}`);
-  await users.inTurn(use, signal, async () => {
+  const wasInPlace = await users.inTurn(use, signal, async () => {
     await writeRecords(deps, use).catch(failed);
-    if (use.published !== 'no' || use.shared.staged !== 'no') await clearDisconnected(deps, use, signal).catch(failed);
+    // With its record written again, the driver can tear it down.
+    for (const other of users.of(uid)) {
+      if (other.volume.kind === 'unrecorded' && other.volume.name === spec.name) users.remove(other);
+    }
+    if (use.published !== 'no' || use.shared.staged !== 'no') await clearLost(deps, use, signal).catch(failed);
+    const isMounted = use.published !== 'no' && Boolean(await machine.mountTypeAt(targetPath));
     if (stagingTargetPath && use.shared.staged !== 'yes') await stage().catch(stepFailed('MountDevice', spec.name));
     progress(`Waiting for the CSI driver ${csi.driver} to publish the volume "${spec.name}"`);
     if (use.published !== 'yes') await publish(signal).catch(failed);
+    if (isMounted) use.mountPoints.add(targetPath);
+    return isMounted;
   });
 
   const located = { volumeId: handle, volumePath: targetPath, stagingTargetPath };
@@ -104,16 +122,10 @@ export async function setUpCsiVolume(
     if (driverSpec.requiresRepublish) await users.inTurn(use, lifetime, () => publish(lifetime)).catch(failed);
   }
 
-  // A driver need not mount anything: some write files into the target.
-  const wasMounted = Boolean(await machine.mountTypeAt(targetPath));
-  async function isLost(until: AbortSignal): Promise<boolean> {
-    if (wasMounted && !(await machine.mountTypeAt(targetPath))) use.published = use.shared.staged = 'maybe';
-    return use.published !== 'yes' || isDisconnected(machine, targetPath, until);
-  }
-
   return {
     hostPath: targetPath,
-    isLost,
+    wasInPlace,
+    isLost: async (until) => use.published !== 'yes' || isLost(deps, use, targetPath, until),
     takesFsGroup: !csi.readOnly && takesFsGroup(spec, driver, driverSpec),
     refresh: expansion || driverSpec.requiresRepublish ? refresh : undefined,
     async measure(until) {
@@ -147,7 +159,8 @@ async function track<Key extends string>(
   const before = holder[key];
   holder[key] = 'maybe';
   await call.catch((error: unknown) => {
-    if (!UNCERTAIN.includes(statusOf(error))) holder[key] = before;
+    // A driver that dies in mid-call may show as INTERNAL, which the client knows for a lost connection.
+    if (!UNCERTAIN.includes(statusOf(error)) && !hasCode(error, 'unavailable')) holder[key] = before;
     throw error;
   });
   holder[key] = 'yes';
@@ -173,23 +186,27 @@ async function writeRecords({ host, machine, layout }: CsiDeps, { volume, uid }:
   await Promise.all([ofPod, ofNode]);
 }
 
-/** A driver takes a FUSE mount whose daemon has died for a good one, so that mount has to go before it makes another. */
-async function clearDisconnected(
-  { machine, layout, drivers }: CsiDeps,
-  use: VolumeUse<CsiVolume>,
-  signal: AbortSignal,
-): Promise<void> {
+/** Whether the mount at this path has gone, or is a FUSE mount whose daemon has. */
+async function isLost({ machine }: CsiDeps, use: VolumeUse, path: string, signal: AbortSignal): Promise<boolean> {
+  return (await machine.mountTypeAt(path)) ? isDisconnected(machine, path, signal) : use.mountPoints.has(path);
+}
+
+/** A driver may take a lost mount for a good one, so that has to be taken down before it makes another. */
+async function clearLost(deps: CsiDeps, use: VolumeUse<CsiVolume>, signal: AbortSignal): Promise<void> {
+  const { machine, layout, drivers } = deps;
   const { volume, uid, shared } = use;
   const [targetPath, stagingTargetPath] = [layout.target(volume, uid), layout.staging(volume)];
   const driver = drivers.get(volume.driver);
   // The driver is asked first, in case it keeps a record. Many fail on such a mount.
-  if (await isDisconnected(machine, targetPath, signal)) {
-    use.published = 'maybe';
+  if (await isLost(deps, use, targetPath, signal)) {
+    use.published = shared.staged = 'maybe';
+    use.mountPoints.add(targetPath);
     await driver.call('NodeUnpublishVolume', { volumeId: volume.handle, targetPath }).catch(() => {});
     await machine.detachMounts([targetPath], signal);
   }
-  if (await isDisconnected(machine, stagingTargetPath, signal)) {
+  if (await isLost(deps, use, stagingTargetPath, signal)) {
     shared.staged = 'maybe';
+    use.mountPoints.add(stagingTargetPath);
     if (shared.users.size === 1 && !(await machine.mountTypeAt(targetPath))) {
       await driver.call('NodeUnstageVolume', { volumeId: volume.handle, stagingTargetPath }).catch(() => {});
     }

@@ -1,13 +1,8 @@
 import { statusOf } from '@podwright/grpc-wire';
 import type { CsiVolume } from '../layout';
-import { removeIfEmpty, removeMountPoint, removeRecord } from '../mount-points';
-import { NO_POD, type VolumeUse } from '../volume-users';
+import { isDisconnected, releaseKubeletBind, removeIfEmpty, removeMountPoint, removeRecord } from '../mount-points';
+import { NO_POD, type MountState, type VolumeUse } from '../volume-users';
 import type { CsiDeps } from './set-up';
-
-/** Every pod's bind of a device is the same file to losetup, so the path tells which loop device is this pod's. */
-const DETACH_LOOP = `losetup --list --noheadings --output NAME,BACK-FILE | while read -r device file; do
-  [ "$file" != "$0" ] || losetup --detach "$device"
-done`;
 
 /** Unpublishes the volume, and unstages it after its last pod. A record goes only once its mount has. */
 export async function tearDownCsiVolume(deps: CsiDeps, use: VolumeUse<CsiVolume>, signal: AbortSignal): Promise<void> {
@@ -16,7 +11,7 @@ export async function tearDownCsiVolume(deps: CsiDeps, use: VolumeUse<CsiVolume>
   if (uid !== NO_POD) await unpublish(deps, use, signal);
   // A block volume's link means nothing without the node's record, so it goes first.
   if (uid !== NO_POD && volume.mode === 'block') await machine.removeEntry(layout.podRecord(volume, uid));
-  if (shared.users.size === 1 && volume.mode !== 'inline') await unstage(deps, use);
+  if (shared.users.size === 1 && volume.mode !== 'inline') await unstage(deps, use, signal);
   if (uid !== NO_POD && volume.mode !== 'block') await removeRecord(machine, layout.podRecord(volume, uid));
 }
 
@@ -29,38 +24,43 @@ async function unpublish(deps: CsiDeps, use: VolumeUse<CsiVolume>, signal: Abort
   const { machine, layout, drivers } = deps;
   const { volume, uid } = use;
   const targetPath = layout.target(volume, uid);
-  if (volume.mode === 'block') await releaseKubeletBind(deps, layout.blockBind(volume, uid), signal);
-  if (use.published !== 'no' || (await machine.mountTypeAt(targetPath))) {
+  if (volume.mode === 'block') await releaseKubeletBind(machine, layout.blockBind(volume, uid), signal);
+  await takeDown(deps, { path: targetPath, state: use.published, signal }, async () => {
     use.published = 'maybe';
-    await drivers
-      .get(volume.driver)
-      .call('NodeUnpublishVolume', { volumeId: volume.handle, targetPath })
-      .catch(ignoreUnknownVolume);
-  }
-  await removeMountPoint(machine, targetPath);
+    await drivers.get(volume.driver).call('NodeUnpublishVolume', { volumeId: volume.handle, targetPath });
+  });
   use.published = 'no';
 }
 
-async function unstage({ machine, layout, drivers }: CsiDeps, { volume, shared }: VolumeUse<CsiVolume>): Promise<void> {
+async function unstage(deps: CsiDeps, { volume, shared }: VolumeUse<CsiVolume>, signal: AbortSignal): Promise<void> {
+  const { machine, layout, drivers } = deps;
   const stagingTargetPath = layout.staging(volume);
-  if (shared.staged !== 'no' || (await machine.mountTypeAt(stagingTargetPath))) {
+  await takeDown(deps, { path: stagingTargetPath, state: shared.staged, signal }, async () => {
     shared.staged = 'maybe';
     const driver = drivers.get(volume.driver);
-    if (driver.can('STAGE_UNSTAGE_VOLUME')) {
-      await driver.call('NodeUnstageVolume', { volumeId: volume.handle, stagingTargetPath }).catch(ignoreUnknownVolume);
-    }
-  }
-  await removeMountPoint(machine, stagingTargetPath);
+    if (!driver.can('STAGE_UNSTAGE_VOLUME')) return;
+    await driver.call('NodeUnstageVolume', { volumeId: volume.handle, stagingTargetPath });
+  });
   shared.staged = 'no';
   await removeRecord(machine, layout.nodeRecord(volume));
   if (volume.mode === 'block') for (const folder of layout.blockFolders(volume)) await removeIfEmpty(machine, folder);
 }
 
-/** The kubelet holds each block device open with a loop device on a bind mount. Podwright makes neither. */
-async function releaseKubeletBind({ machine }: CsiDeps, bind: string, signal: AbortSignal): Promise<void> {
-  if (await machine.mountTypeAt(bind)) {
-    await machine.runProgram(['sh', '-c', DETACH_LOOP, bind], signal);
-    await machine.detachMounts([bind], signal);
+/** Has the driver undo what it made at the path, and removes the path. */
+async function takeDown(
+  { machine }: CsiDeps,
+  { path, state, signal }: { path: string; state: MountState; signal: AbortSignal },
+  undo: () => Promise<void>,
+): Promise<void> {
+  const remove = (): Promise<void> => removeMountPoint(machine, path);
+  const undoAndRemove = (): Promise<void> => undo().catch(ignoreUnknownVolume).then(remove);
+  try {
+    // A call that failed for good needs no undoing, unless it has left a mount or files behind.
+    await (state === 'no' ? remove().catch(undoAndRemove) : undoAndRemove());
+  } catch (error) {
+    // Many drivers fail on a FUSE mount whose daemon has died, or take it for no mount. It holds no data.
+    if (!(await isDisconnected(machine, path, signal))) throw error;
+    await machine.detachMounts([path], signal);
+    await undoAndRemove();
   }
-  await removeMountPoint(machine, bind);
 }

@@ -45,6 +45,18 @@ it("keeps a pod's folder while its containers cannot be removed, goes on to the 
   expect(await setup.list()).toEqual([]);
 });
 
+it('logs once that an orphan cannot be removed, and once that it was', async () => {
+  const { host, place, gone, collect, setup, warnings } = start();
+  const info = vi.spyOn(host.log, 'info');
+  await place('orphan', { running: false }).then(() => gone.add('orphan'));
+  const remove = vi.spyOn(setup, 'remove').mockRejectedValue(new Error('still mounted'));
+  for (let round = 0; round < 3; round++) await collect();
+  expect(warnings).toEqual(['Removing the folder of pod orphan failed: still mounted']);
+  remove.mockRestore();
+  for (let round = 0; round < 2; round++) await collect();
+  expect(info.mock.calls).toEqual([['Removed the folder and volumes of the orphaned pod orphan']]);
+});
+
 it('removes nothing while the runtime does not answer', async () => {
   const { place, gone, collect, runtime, setup } = start();
   await place('maybe-running').then(() => gone.add('maybe-running'));

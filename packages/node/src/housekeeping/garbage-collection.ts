@@ -24,13 +24,36 @@ export function garbageCollection({ periodMs = 60_000, ...folders }: GarbageColl
     name: 'garbage-collection',
     start(host) {
       const timing = { what: 'Garbage collection', firstMs: Math.min(FIRST_ROUND_MS, periodMs), periodMs };
-      rounds = repeat(host, timing, () => collect(host, folders));
+      const removeOrphans = createOrphanRemoval(host);
+      rounds = repeat(host, timing, () => collect(host, folders, removeOrphans));
     },
     stop: () => rounds,
   };
 }
 
-async function collect(host: PluginHost, { podLogsDir, containerLogsDir }: GarbageCollectionOptions): Promise<void> {
+type OrphanRemoval = (uids: string[]) => Promise<void>;
+
+/** Each orphan gets one line when it goes, and one for each new reason why it cannot. One that hangs delays no other. */
+function createOrphanRemoval(host: PluginHost): OrphanRemoval {
+  let warned = new Set<string>();
+  return async (uids) => {
+    const earlier = warned;
+    warned = new Set();
+    const warn = (message: string): void => {
+      warned.add(message);
+      if (!earlier.has(message)) host.log.warn(message);
+    };
+    const remove = async (uid: string, signal: AbortSignal): Promise<void> => {
+      await host.setup.remove(uid, signal);
+      host.log.info(`Removed the folder and volumes of the orphaned pod ${uid}`);
+    };
+    await Promise.all(
+      uids.map((uid) => attempt(host, `Removing the folder of pod ${uid}`, (signal) => remove(uid, signal), warn)),
+    );
+  };
+}
+
+async function collect(host: PluginHost, { podLogsDir, containerLogsDir }: GarbageCollectionOptions, removeOrphans: OrphanRemoval): Promise<void> {
   const inRuntime = new Map((await listPods(host)).map((observed) => [observed.pod.uid, observed]));
   for (const [uid, observed] of inRuntime) {
     if (!host.pods.isGone(uid) || observed.instances.some(({ state }) => state === 'running')) continue;
@@ -42,10 +65,7 @@ async function collect(host: PluginHost, { podLogsDir, containerLogsDir }: Garba
 
   // Asked before each removal, because a static pod may come back under its UID at any time.
   const isGarbage = (uid: string): boolean => !inRuntime.has(uid) && host.pods.isGone(uid);
-  for (const uid of await host.setup.list()) {
-    if (isGarbage(uid))
-      await attempt(host, `Removing the folder of pod ${uid}`, (signal) => host.setup.remove(uid, signal));
-  }
+  await removeOrphans((await host.setup.list()).filter(isGarbage));
 
   if (!podLogsDir) return;
   for (const { uid, folder } of await podLogFolders(podLogsDir)) {

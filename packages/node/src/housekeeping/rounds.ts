@@ -7,11 +7,12 @@ export async function attempt(
   { clock, log, signal }: PluginHost,
   what: string,
   step: (signal: AbortSignal) => Promise<unknown>,
+  warn = (message: string): void => log.warn(message),
 ): Promise<void> {
   try {
     await withDeadline({ clock, signal, ms: STEP_DEADLINE_MS, what: 'it' }, step);
   } catch (error) {
-    if (!signal.aborted) log.warn(`${what} failed: ${messageOf(error)}`);
+    if (!signal.aborted) warn(`${what} failed: ${messageOf(error)}`);
   }
 }
 

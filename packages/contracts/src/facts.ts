@@ -39,6 +39,8 @@ export interface PodFacts {
   failure?: Rejection & { rejected?: boolean; disruptionTarget?: boolean };
   /** What it is waiting for, while it has been neither admitted nor rejected. */
   awaitingAdmission?: string;
+  /** Why a pod that has stopped still holds its volumes, or anything else that was set up for it. */
+  awaitingRelease?: string;
   /** Without this, containers that have `allocated` make a resize that is infeasible. */
   resize?: {
     /** Why the node has not granted what the pod asks for. */

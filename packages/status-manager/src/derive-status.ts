@@ -22,11 +22,12 @@ export interface DeriveOptions {
 
 /** A pod's status, as plain JSON. */
 export function deriveStatus(facts: PodFacts, options: DeriveOptions): PodStatus {
-  const { pod, failure, awaitingAdmission } = facts;
+  const { pod, failure, awaitingAdmission, awaitingRelease } = facts;
   const { earlier = [] } = options;
   const generation = Math.max(pod.metadata.generation ?? 0, ...earlier.map((status) => status.observedGeneration ?? 0));
   const status: PodStatus = {
     ...(failure?.rejected ? { phase: 'Failed' } : fullStatus(facts, options)),
+    message: awaitingRelease,
     ...(failure && (failure.rejected || isOver(facts)) && { reason: failure.reason, message: failure.message }),
     ...(awaitingAdmission ? { message: awaitingAdmission } : { startTime: formatTimestamp(facts.startedAt) }),
     qosClass: qosClassOf(pod),

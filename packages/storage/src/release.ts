@@ -17,10 +17,12 @@ export async function releaseVolumes(deps: CsiDeps, uid: string, signal: AbortSi
   // The bind mount of a subPath would keep the volume busy.
   await deps.machine.detachMounts([deps.layout.subPaths(uid)], signal);
   const teardowns = uses.map((use) =>
-    tearDown(deps, use, signal).catch((cause: unknown) => {
-      const message = `UnmountVolume.TearDown failed for volume "${use.volume.name}" : ${messageOf(cause)}`;
-      throw new PodwrightError('operation-failed', message, { cause });
-    }).finally(warnIfSlow(deps, use)),
+    tearDown(deps, use, signal)
+      .catch((cause: unknown) => {
+        const message = `UnmountVolume.TearDown failed for volume "${use.volume.name}" : ${messageOf(cause)}`;
+        throw new PodwrightError('operation-failed', message, { cause });
+      })
+      .finally(warnIfSlow(deps, use)),
   );
   await Promise.allSettled(teardowns);
   await Promise.all(teardowns);

@@ -325,7 +325,9 @@ describe('fsGroup', () => {
     const { world, agent } = await node();
     world.hostPaths['/disk'] = { kind: 'directory' };
     world.claim('data', { local: { path: '/disk' } });
-    await Promise.all([7, 8].map((fsGroup) => agent.prepare(podUsing(`p${fsGroup}`, ['data'], { securityContext: { fsGroup } }))));
+    await Promise.all(
+      [7, 8].map((fsGroup) => agent.prepare(podUsing(`p${fsGroup}`, ['data'], { securityContext: { fsGroup } }))),
+    );
     expect(world.calls).toMatchObject([{ method: 'fsGroup', fsGroup: 7 }]);
   });
 

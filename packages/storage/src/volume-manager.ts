@@ -77,7 +77,10 @@ export function createVolumeManager(options: VolumeManagerOptions): VolumeManage
     // A walk may take hours, so it is not repeated for a pod that the agent adopts. A new mount may have new files.
     const owned = (): string[] => (host.state.get(uid) as string[] | undefined) ?? [];
     if (!mounted.wasInPlace && owned().includes(spec.name)) {
-      await host.state.set(uid, owned().filter((name) => name !== spec.name));
+      await host.state.set(
+        uid,
+        owned().filter((name) => name !== spec.name),
+      );
     }
     const { securityContext = {} } = pod.spec;
     if (

@@ -7,7 +7,15 @@ import { storageOn } from './storage';
 
 export const DRIVER = 'disk.example.com';
 export const inUseName = (handle) => `kubernetes.io/csi/${DRIVER}^${handle}`;
-const STATUS = { INVALID_ARGUMENT: 3, NOT_FOUND: 5, ABORTED: 10, OUT_OF_RANGE: 11, UNIMPLEMENTED: 12, INTERNAL: 13, UNAVAILABLE: 14 };
+const STATUS = {
+  INVALID_ARGUMENT: 3,
+  NOT_FOUND: 5,
+  ABORTED: 10,
+  OUT_OF_RANGE: 11,
+  UNIMPLEMENTED: 12,
+  INTERNAL: 13,
+  UNAVAILABLE: 14,
+};
 export const grpcError = (status, code = 'operation-failed') =>
   new PodwrightError(code, status, {
     cause: Object.assign(new Error(), { details: '', code: STATUS[status] }),

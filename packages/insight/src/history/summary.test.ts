@@ -17,6 +17,14 @@ async function summaryAfter(wait: number, ...node: Parameters<typeof startNode>)
   return summary();
 }
 
+it('tells why a pod that has stopped does not go', async () => {
+  const setup = { release: failing('operation-failed', 'the driver is away') };
+  const node = await startNode(app({}, { restartPolicy: 'Never' }), { setup });
+  node.newest('app').exit(0);
+  await node.clock.advance(seconds(10));
+  expect(node.summary()).toBe('web has stopped, but cannot be released: the driver is away');
+});
+
 describe('why it last restarted', () => {
   it('names the probe, what it found and how often', async () => {
     const node = await startNode(app({ livenessProbe: { httpGet } }), answering(never));

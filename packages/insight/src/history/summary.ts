@@ -30,6 +30,8 @@ function describeState(record: PodRecord, { pod, stage }: PodView, now: number):
     member && describeWhyNotReady(record, member, now);
   const because = (clause: string, why: string | undefined): string => (why ? `${clause}: ${why}` : clause);
 
+  if (message?.startsWith(UNRELEASED))
+    return withDetail(`${name} has stopped, but cannot be released`, message.slice(UNRELEASED.length));
   if (phase === 'Succeeded') return `${name} has completed`;
   if (message?.startsWith(REJECTED)) return withDetail(`${name} was rejected`, message.slice(REJECTED.length));
   if (reason === 'Evicted' || conditions?.some(({ type }) => type === 'DisruptionTarget')) {
@@ -74,6 +76,7 @@ function describeState(record: PodRecord, { pod, stage }: PodView, now: number):
 }
 
 const REJECTED = 'Pod was rejected: ';
+const UNRELEASED = 'Failed to release the pod: ';
 
 function blocksInitialization({ role, status }: Member): boolean {
   return role === 'init' ? status.state.terminated?.exitCode !== 0 : role === 'sidecar' && !status.started;

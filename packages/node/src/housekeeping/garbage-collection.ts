@@ -53,7 +53,11 @@ function createOrphanRemoval(host: PluginHost): OrphanRemoval {
   };
 }
 
-async function collect(host: PluginHost, { podLogsDir, containerLogsDir }: GarbageCollectionOptions, removeOrphans: OrphanRemoval): Promise<void> {
+async function collect(
+  host: PluginHost,
+  { podLogsDir, containerLogsDir }: GarbageCollectionOptions,
+  removeOrphans: OrphanRemoval,
+): Promise<void> {
   const inRuntime = new Map((await listPods(host)).map((observed) => [observed.pod.uid, observed]));
   for (const [uid, observed] of inRuntime) {
     if (!host.pods.isGone(uid) || observed.instances.some(({ state }) => state === 'running')) continue;

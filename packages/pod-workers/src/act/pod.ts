@@ -62,7 +62,9 @@ export async function stopSandboxes(context: ActContext): Promise<Fact[]> {
 
 export async function release(context: ActContext): Promise<Fact[]> {
   const { uid } = context.state().pod.metadata;
-  await callSetup(context, 'releasing the pod', (setup, signal) => setup.release(uid, signal));
+  await callSetup(context, 'releasing the pod', (setup, signal) => setup.release(uid, signal)).catch(
+    failAs({ event: 'FailedReleasePod', prefix: 'Failed to release the pod: ' }),
+  );
   return [{ kind: 'released' }];
 }
 

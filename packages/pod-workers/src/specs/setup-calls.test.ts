@@ -37,6 +37,18 @@ it.each([
   expect([node.events.filter(({ type }) => type === 'Warning'), node.logs]).toEqual([[], []]);
 });
 
+it('says in its status and an event why a pod cannot be released, until it is', async () => {
+  let fault = new Error('the driver is away');
+  const node = await startNode(pod(), { setup: () => ({ release: async () => fault && Promise.reject(fault) }) });
+  await node.delete();
+  await node.wait(60);
+  const why = 'Failed to release the pod: the driver is away';
+  expect([node.status().message, node.said('FailedReleasePod')[0]]).toEqual([why, why]);
+  fault = undefined;
+  await node.wait(300);
+  expect([node.view().stage, node.status().message]).toEqual(['finished', undefined]);
+});
+
 it('cancels sandboxConfig when the pod is deleted', async () => {
   const sandboxConfig = (_pod, _attempt, signal) =>
     new Promise((_, reject) => signal.addEventListener('abort', reject));

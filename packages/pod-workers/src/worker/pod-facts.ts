@@ -23,6 +23,7 @@ export function podFactsOf(input: PlanInput, planned: Action[]): Omit<PodFacts, 
     sandbox: record.sandbox,
     initialized: initializedCount(input),
     failure: termination?.failure,
+    awaitingRelease: input.underWay.find(({ action }) => action.kind === 'release')?.waiting?.message,
     resize: termination ? {} : resizeFactsOf(input),
     containers: containersOf(desired).map((subject): ContainerFacts => {
       const { name, resources: wanted } = subject.container;

@@ -85,7 +85,11 @@ export async function setUpCsiVolume(
   }
 
   /** A driver that trusts its own records succeeds without mounting again, and the pod would write to the node's disk. */
-  async function confirmMount<Key extends string>(holder: Record<Key, MountState>, key: Key, path: string): Promise<void> {
+  async function confirmMount<Key extends string>(
+    holder: Record<Key, MountState>,
+    key: Key,
+    path: string,
+  ): Promise<void> {
     if (await machine.mountTypeAt(path)) use.mountPoints.add(path);
     else if (use.mountPoints.has(path)) {
       holder[key] = 'maybe';

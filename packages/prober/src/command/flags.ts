@@ -19,7 +19,9 @@ export interface Invocation {
   command: string[];
 }
 
-const usage = (message: string): PodwrightError => new PodwrightError('invalid-argument', message);
+/** A flag whose value was left out takes the next target for it, and the message then quotes that URL. */
+const usage = (message: string): PodwrightError =>
+  new PodwrightError('invalid-argument', message.replace(/:\/\/.*@/s, '://').replace(/(password=)[^"']*/gi, '$1…'));
 
 /** Throws for bad usage, before anything is probed. */
 export function readInvocation(argv: string[]): Invocation | 'help' | 'version' {

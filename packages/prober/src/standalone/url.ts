@@ -22,6 +22,8 @@ const SCHEMES = new Map<string, { port?: number; speaks?: DatabaseProtocol }>([
   ['rediss', { port: 6379, speaks: 'redis' }],
 ]);
 
+const ESCAPES = 'In a password or a name, write / ? # and @ as %2F %3F %23 and %40';
+
 export interface ParsedTarget {
   action: ProbeAction;
   host: string;
@@ -35,15 +37,21 @@ export interface ParsedTarget {
   handler?: ProbeHandler;
 }
 
+const PASSWORD_SETTING = /(password|pwd)\s*=.*/is;
+
 /** For a text that may not parse, so it cuts all that could be a password. */
 const withoutSecrets = (text: string): string =>
   text
     .replace(/^([\w+:-]*\/\/)?.*@/s, '$1')
     .replace(/[?#].*/s, '')
-    .replace(/(password|pwd)\s*=.*/is, '$1=…');
+    // Where `@host` was left out, the password stands in the place of a port.
+    .replace(/^(\w+:\/\/(?!unix:)[^/:[]*:)(?![\d,]*(\/|$)).*/s, '$1…')
+    .replace(PASSWORD_SETTING, '$1=…');
 
 /** Reads a target's URL. A Unix socket is written `http://unix:/run/app.sock:/healthz`. `path` names it in errors. */
-export function parseUrl(text: string, path: string): ParsedTarget {
+export function parseUrl(given: string, path: string): ParsedTarget {
+  // As from a variable that was read from a file. A file's own name may end in a space.
+  const text = given.trimStart().replace(/^file:/i.test(given) ? /[\r\n]+$/ : /\s+$/, '');
   const refuse = (problem: string): Error => invalid(path, `${JSON.stringify(withoutSecrets(text))} ${problem}`);
   if (/^file:/i.test(text)) return parseFile(text, refuse);
   const short = /^(?:tcp:)??(?:tcp|([\w.-]*|\[[\w:.]+\])):(\d+)$/i.exec(text);
@@ -59,9 +67,11 @@ export function parseUrl(text: string, path: string): ParsedTarget {
   const address = socketPath ? `${scheme}://${credentials}localhost:80${rest}` : whole;
   // An unescaped / ? or # ends the password early, and what came before it would be dialled and shown as a host.
   if (speaks && /^\w+:\/\/[^/?#]*(\/[^?]*|[^#]*#.*|[^?]*\?[^=]*)@/s.test(address)) {
-    throw refuse('has an @ after its host. In a password or a name, write / ? # and @ as %2F %3F %23 and %40');
+    throw refuse(`has an @ after its host. ${ESCAPES}`);
   }
-  if (!URL.canParse(address)) throw refuse('is not a valid URL. Check its host and port');
+  if (!URL.canParse(address)) {
+    throw refuse(`is not a valid URL. Check its host and port${text.includes('@') ? `. ${ESCAPES}` : ''}`);
+  }
   const url = new URL(address);
   const host = hostOf(url);
   if (!isHost(host)) throw refuse('needs a host');
@@ -74,7 +84,8 @@ export function parseUrl(text: string, path: string): ParsedTarget {
     if (`${user}${name}`.includes('\0')) throw refuse('cannot have a NUL in its user or database');
     const login = { user, password, database: name, tls: scheme === 'rediss' };
     // A driver's settings are of no use here, and may hold a password.
-    return { host, socketPath, login, label: label.replace(/[?#].*/s, ''), action: { tcpSocket: { port, speaks } } };
+    const shown = label.replace(/[?#].*/s, '').replace(PASSWORD_SETTING, '$1=…');
+    return { host, socketPath, login, label: shown, action: { tcpSocket: { port, speaks } } };
   }
   const impliedHeaders = [{ name: 'Host', value: socketPath ? host : url.host }];
   if (user || password) {

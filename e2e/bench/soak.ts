@@ -94,9 +94,9 @@ async function soak(agent: Agent) {
   let last = first;
   for (let round = 1; round <= ROUNDS; round++) {
     await churn(size);
-    const patience = now() + (round === ROUNDS ? SETTLE_SECONDS : 0);
+    const deadline = now() + (round === ROUNDS ? SETTLE_SECONDS : 0);
     do last = await read(agent);
-    while (grownIn(last).length > 0 && now() < patience);
+    while (grownIn(last).length > 0 && now() < deadline);
     print([round * size, Math.round(now() - began), ...Object.values(last)]);
   }
   return grownIn(last);

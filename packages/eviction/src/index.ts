@@ -1,6 +1,7 @@
 export { imageGc, type ImageGcOptions } from './images/image-gc';
 export { preemption } from './preemption';
-export { decideEviction, type EvictionDecision, type EvictionInput } from './pressure/decide';
+export { decideEviction } from './pressure/decide';
+export type { EvictionDecision, EvictionInput } from './pressure/decision';
 export { eviction, type EvictionOptions } from './pressure/eviction';
 export { DEFAULT_HARD_THRESHOLDS, evictionPolicy, type EvictionPolicy, type EvictionSettings } from './pressure/policy';
 export { gracefulShutdown, type GracefulShutdownOptions } from './shutdown/graceful-shutdown';

@@ -62,12 +62,12 @@ function checkProbe(
 }
 
 function checkLivenessTolerance(liveness: ProbeSettings, readiness: ProbeSettings, field: Field): void {
-  const patience = ({ periodMs, failureThreshold }: ProbeSettings): number => periodMs * failureThreshold;
+  const msToFail = ({ periodMs, failureThreshold }: ProbeSettings): number => periodMs * failureThreshold;
   if (!isDeepStrictEqual(liveness.action, readiness.action)) return;
-  if (patience(liveness) > patience(readiness) || liveness.timeoutMs > readiness.timeoutMs) return;
+  if (msToFail(liveness) > msToFail(readiness) || liveness.timeoutMs > readiness.timeoutMs) return;
   field.warn(
     'liveness-same-as-readiness',
-    'is the same check as the readiness probe with no more patience, so a busy container is killed before it can rest',
+    'is the same check as the readiness probe and fails as soon, so a busy container is killed before it can recover',
     'Raise its failureThreshold, or check something that only a restart would mend.',
   );
 }

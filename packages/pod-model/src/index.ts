@@ -21,6 +21,6 @@ export { matchesNodeSelector } from './node-selector';
 export { describeAction, PROBE_KINDS, probeSettings, resolvePort } from './probes';
 export { parseQuantity } from './quantity';
 export { credentialsFor, locateImage } from './registry-match';
-export { amountOf, podAmountOf, qosClassOf } from './resources';
+export { amountOf, isExtendedResource, podAmountOf, qosClassOf } from './resources';
 export { shouldRestart } from './restart';
 export { API_SOURCE, FILE_SOURCE, SOURCE_ANNOTATION } from './sources';

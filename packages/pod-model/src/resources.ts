@@ -2,6 +2,9 @@ import type { PodManifest, QosClass, ResourceRequirements } from '@podwright/con
 import { containersOf } from './containers';
 import { parseQuantity } from './quantity';
 
+/** Whether the name has a domain, as `example.com/widget` has, and so is not one that the node itself measures. */
+export const isExtendedResource = (name: string): boolean => name.includes('/');
+
 /** A request or limit as a whole number: millicores for `cpu`, bytes or units for the rest. Zero if it is not set. */
 export function amountOf(
   resources: ResourceRequirements | undefined,

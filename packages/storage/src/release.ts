@@ -1,5 +1,5 @@
 import { messageOf, PodwrightError, retryDelay, type Cancel } from '@podwright/contracts';
-import type { CsiDeps } from './csi/set-up';
+import type { CsiDeps } from './csi/drivers';
 import { tearDownCsiVolume } from './csi/tear-down';
 import { tearDownHostVolume } from './host-volumes';
 import type { CsiVolume } from './layout';

@@ -14,8 +14,8 @@ import {
 import { containersOf } from '@podwright/pod-model';
 import { createChanges } from './changes';
 import { claimNameOf, isReadOnly, type VolumeSpec } from './claims';
-import { createDrivers, type Drivers } from './csi/drivers';
-import { setUpCsiVolume, type CsiDeps } from './csi/set-up';
+import { createDrivers, type Drivers, type CsiDeps } from './csi/drivers';
+import { setUpCsiVolume } from './csi/set-up';
 import { stepFailed, type MountedVolume, type SetUpContext, type StorageDeps } from './deps';
 import { setUpHostVolume } from './host-volumes';
 import type { NodeVolume } from './layout';

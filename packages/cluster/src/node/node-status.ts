@@ -1,5 +1,5 @@
 import type { NodeCondition, NodeObject, NodeReport, NodeStatus, Quantity, Timestamp } from '@podwright/contracts';
-import { parseQuantity } from '@podwright/pod-model';
+import { isExtendedResource, parseQuantity } from '@podwright/pod-model';
 import { patchConditions, patchFields, replaceList, unlessEmpty, type Patch } from '../merge-patch';
 import type { Health } from './health';
 
@@ -46,7 +46,6 @@ export interface StatusInputs {
 
 type Resources = Record<string, Quantity>;
 
-const isExtended = (resource: string): boolean => resource.includes('/');
 const isHugePages = (resource: string): boolean => resource.startsWith('hugepages-');
 
 export function ownedBy({ configured, report }: Pick<StatusInputs, 'configured' | 'report'>): Owned {
@@ -110,7 +109,7 @@ function resourcesOf(node: NodeObject | undefined, inputs: StatusInputs): Pick<N
   const withdrawn = [...owned.resources, ...advertisedByKubelet(node)];
   const others: Resources = {};
   for (const name of Object.keys({ ...current.capacity, ...current.allocatable })) {
-    if (isExtended(name)) others[name] = withdrawn.includes(name) ? '0' : (current.capacity?.[name] ?? '0');
+    if (isExtendedResource(name)) others[name] = withdrawn.includes(name) ? '0' : (current.capacity?.[name] ?? '0');
     else if (owned.resources.includes(name) && !isHugePages(name)) others[name] = '0';
   }
   return {

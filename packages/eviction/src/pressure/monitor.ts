@@ -2,7 +2,8 @@ import { sleep, type NodeStats, type PluginHost, type PodStats, type Stats } fro
 import { DEFAULT_GRACE_SECONDS } from '@podwright/pod-model';
 import { IMAGE_GC } from '../images/image-gc';
 import { evict, isCritical, removeDeadContainers, type Victim } from '../victims';
-import { decideEviction, type EvictionDecision, type EvictionInput } from './decide';
+import { decideEviction } from './decide';
+import type { EvictionDecision, EvictionInput } from './decision';
 import type { EvictionPolicy, PressureCondition, Threshold } from './policy';
 
 /** Some of the node's signals. Memory and disks are watched apart, so that a slow disk never delays a memory eviction. */

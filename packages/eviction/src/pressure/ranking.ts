@@ -2,7 +2,7 @@ import type { ContainerStats, FsStats, Pod, PodStats } from '@podwright/contract
 import { amountOf, containersOf, containerStatusesOf, podAmountOf } from '@podwright/pod-model';
 import { formatBytes, formatQuantity, ifFresh, MAX_AGE_MS, MAX_WALK_AGE_MS, sum } from '../figures';
 import { isCritical, priorityOf, type Victim } from '../victims';
-import type { EvictionInput, MetThreshold } from './decide';
+import type { EvictionInput, MetThreshold } from './decision';
 import type { Resource, Threshold } from './policy';
 
 interface Usage {

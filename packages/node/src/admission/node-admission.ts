@@ -7,7 +7,7 @@ import {
   type Quantity,
   type Rejection,
 } from '@podwright/contracts';
-import { amountOf, containersOf, FILE_SOURCE, SOURCE_ANNOTATION } from '@podwright/pod-model';
+import { amountOf, containersOf, FILE_SOURCE, isExtendedResource, SOURCE_ANNOTATION } from '@podwright/pod-model';
 import { checkResources, demandOf, portsAreFree } from './demand';
 import { selectsNode, toleratesTaints } from './placement';
 
@@ -28,7 +28,6 @@ export interface NodeAdmissionOptions {
 const FIRST_RESOURCES = ['pods', 'cpu', 'memory', 'ephemeral-storage'];
 
 const failed = (reason: string, why: string): Rejection => ({ reason, message: `Predicate ${reason} failed: ${why}` });
-const isExtended = (resource: string): boolean => resource.includes('/');
 
 /** Rejects a pod that does not fit the node or does not belong on it, with the kubelet's reasons and messages. */
 export function nodeAdmission(options: NodeAdmissionOptions = {}): Plugin {
@@ -57,7 +56,9 @@ async function allocatableFor(
   const report = host.nodeReport.get();
   const own = { ...options.allocatable, ...report.capacity, ...report.allocatable };
   const asksForOther = containersOf(pod).some(({ container: { resources } }) =>
-    Object.keys({ ...resources?.limits, ...resources?.requests }).some((name) => isExtended(name) && !(name in own)),
+    Object.keys({ ...resources?.limits, ...resources?.requests }).some(
+      (name) => isExtendedResource(name) && !(name in own),
+    ),
   );
   const requests = { ...(asksForOther && (await extendedResourcesOfNode(host))), ...own };
   const names = new Set([...FIRST_RESOURCES.filter((name) => name in requests), ...Object.keys(requests)]);
@@ -68,7 +69,7 @@ async function allocatableFor(
 async function extendedResourcesOfNode(host: PluginHost): Promise<Record<string, Quantity>> {
   const status = (await host.find(CLUSTER_NODE)?.read({ fresh: true }))?.status;
   const all = Object.entries({ ...status?.capacity, ...status?.allocatable });
-  return Object.fromEntries(all.filter(([name]) => isExtended(name)));
+  return Object.fromEntries(all.filter(([name]) => isExtendedResource(name)));
 }
 
 async function checkPlacement(

@@ -1,24 +1,6 @@
 import { containerStatusesOf } from '@podwright/pod-model';
 import type { Decision, Member } from './replicas';
-import type { Workload } from './workload';
-
-interface FailureRule {
-  action: 'FailJob' | 'FailIndex' | 'Ignore' | 'Count';
-  onExitCodes?: { containerName?: string; operator: 'In' | 'NotIn'; values: number[] };
-  onPodConditions?: { type: string; status?: string }[];
-}
-
-export interface JobSpec {
-  completions?: number;
-  parallelism?: number;
-  completionMode?: string;
-  activeDeadlineSeconds?: number;
-  backoffLimit?: number;
-  backoffLimitPerIndex?: number;
-  maxFailedIndexes?: number;
-  podFailurePolicy?: { rules?: FailureRule[] };
-  successPolicy?: { rules: { succeededIndexes?: string; succeededCount?: number }[] };
-}
+import type { FailureRule, JobSpec, Workload } from './workload';
 
 interface Tally {
   active: Member[];

@@ -3,7 +3,24 @@ import type { FieldPath, ObjectMeta, Pod, Volume } from '@podwright/contracts';
 import { containersOf } from '@podwright/pod-model';
 import { labelOf, type AddFinding, type Named, type Resource } from '../resource';
 import type { Hook } from './helm-hooks';
-import type { JobSpec } from './job';
+
+export interface FailureRule {
+  action: 'FailJob' | 'FailIndex' | 'Ignore' | 'Count';
+  onExitCodes?: { containerName?: string; operator: 'In' | 'NotIn'; values: number[] };
+  onPodConditions?: { type: string; status?: string }[];
+}
+
+export interface JobSpec {
+  completions?: number;
+  parallelism?: number;
+  completionMode?: string;
+  activeDeadlineSeconds?: number;
+  backoffLimit?: number;
+  backoffLimitPerIndex?: number;
+  maxFailedIndexes?: number;
+  podFailurePolicy?: { rules?: FailureRule[] };
+  successPolicy?: { rules: { succeededIndexes?: string; succeededCount?: number }[] };
+}
 
 /** A Pod, or what makes pods. */
 export interface Workload extends Named {

@@ -24,6 +24,8 @@ export interface Drivers {
   get(name: string): Driver;
 }
 
+export type CsiDeps = StorageDeps & { drivers: Drivers };
+
 export const notRegistered = (name: string): string =>
   `driver name ${name} not found in the list of registered CSI drivers`;
 

@@ -7,7 +7,7 @@ import type { NodeExpandVolumeRequest } from '../generated/csi';
 import type { CsiVolume } from '../layout';
 import type { VolumeUse } from '../volume-users';
 import { secretsAt } from './requests';
-import type { CsiDeps } from './set-up';
+import type { CsiDeps } from './drivers';
 
 const RESIZE_CONDITIONS = ['Resizing', 'FileSystemResizePending', 'NodeResizeError', 'ControllerResizeError'];
 const INFEASIBLE = ['INVALID_ARGUMENT', 'OUT_OF_RANGE', 'NOT_FOUND'];

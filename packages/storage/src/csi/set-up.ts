@@ -4,17 +4,15 @@ import { hasCode, PodwrightError, type VolumeStats } from '@podwright/contracts'
 import { statusOf, type Status } from '@podwright/grpc-wire';
 import { KUBE_CLIENT, tolerate } from '@podwright/kube-client';
 import type { VolumeSpec } from '../claims';
-import { stepFailed, type MountedVolume, type SetUpContext, type StorageDeps } from '../deps';
+import { stepFailed, type MountedVolume, type SetUpContext } from '../deps';
 import type { VolumeUsage } from '../generated/csi';
 import { RECORD, sha256, type CsiVolume } from '../layout';
 import { isDisconnected } from '../mount-points';
 import { NO_POD, type MountState, type VolumeUse } from '../volume-users';
 import { attachmentName, requireAttached } from './attachment';
-import { notRegistered, type Drivers } from './drivers';
+import { notRegistered, type CsiDeps } from './drivers';
 import { createExpansion } from './expansion';
 import { capabilityOf, createTokenSource, podInfoOf, secretsAt, takesFsGroup, type DriverSpec } from './requests';
-
-export type CsiDeps = StorageDeps & { drivers: Drivers };
 
 /** After these, or with no answer at all, the driver may still be at work. */
 const UNCERTAIN: (Status | undefined)[] = [

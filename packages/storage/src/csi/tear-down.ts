@@ -2,7 +2,7 @@ import { statusOf } from '@podwright/grpc-wire';
 import type { CsiVolume } from '../layout';
 import { isDisconnected, releaseKubeletBind, removeIfEmpty, removeMountPoint, removeRecord } from '../mount-points';
 import { NO_POD, type MountState, type VolumeUse } from '../volume-users';
-import type { CsiDeps } from './set-up';
+import type { CsiDeps } from './drivers';
 
 /** Unpublishes the volume, and unstages it after its last pod. A record goes only once its mount has. */
 export async function tearDownCsiVolume(deps: CsiDeps, use: VolumeUse<CsiVolume>, signal: AbortSignal): Promise<void> {

@@ -149,10 +149,10 @@ export async function createCheckContext(fixture: RuntimeFixture, signal: AbortS
       assert.fail(`Waited in vain for ${what}`);
     },
     async cleanUp() {
-      const patience = AbortSignal.timeout(30_000);
-      for (const { id } of (await runtime.list({ uid, signal: patience }))[0]?.sandboxes ?? []) {
-        await runtime.stopSandbox(id, patience);
-        await runtime.removeSandbox(id, patience);
+      const timeout = AbortSignal.timeout(30_000);
+      for (const { id } of (await runtime.list({ uid, signal: timeout }))[0]?.sandboxes ?? []) {
+        await runtime.stopSandbox(id, timeout);
+        await runtime.removeSandbox(id, timeout);
       }
       await rm(directory, { recursive: true, force: true });
     },

@@ -96,7 +96,10 @@ export function chainPolicies(
         );
         if (!verdict) continue;
         const isRejection = typeof verdict.reason === 'string' && typeof verdict.message === 'string';
-        return isRejection ? verdict : failedCheck(plugin, 'reject', NOT_A_REJECTION, context.signal);
+        if (isRejection) return verdict;
+        const failure = failedCheck(plugin, 'reject', NOT_A_REJECTION, context.signal);
+        // A plugin that is older than this part may have a helper of that name, which makes the verdicts of its `admit`.
+        if (!plugin.admit) return failure;
       }
       return undefined;
     },

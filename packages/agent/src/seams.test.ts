@@ -112,6 +112,13 @@ describe('reject', () => {
     expect(statusOf(agent)).toMatchObject({ phase: 'Failed', reason: 'UnexpectedAdmissionError', message });
   });
 
+  it("that is the helper of an older plugin's admit fails no pod", async () => {
+    const { start, logs } = machine();
+    const old = { name: 'old', reject: (reason, message) => ({ reason, message }), admit: (soFar) => soFar };
+    expect(statusOf(await start([old])).phase).toBe('Running');
+    expect(logs).toMatchObject([{ plugin: 'old', part: 'reject' }]);
+  });
+
   it('that hangs delays its own pod alone, which fails at the deadline', async () => {
     const { clock, start } = machine();
     const other = pod({}, { name: 'other' });

@@ -71,7 +71,7 @@ export function createClient<Calls extends CallTypes>(schema: Schema<Calls>, opt
   return {
     async call(name, request, signal) {
       const [service, requestType, responseType] = schema.calls[name]!;
-      const bytes = codec.encode(requestType, request as object);
+      const bytes = codec.encode(requestType, request);
       const channel = await connect(signal);
       const reply = await new Promise<Buffer>((resolve, reject) => {
         const call = channel.makeUnaryRequest(`/${service}/${name}`, asIs, asIs, bytes, (error, response) => {
@@ -85,7 +85,7 @@ export function createClient<Calls extends CallTypes>(schema: Schema<Calls>, opt
     },
     async stream(name, request, { onMessage, signal }) {
       const [service, requestType, responseType] = schema.calls[name]!;
-      const bytes = codec.encode(requestType, request as object);
+      const bytes = codec.encode(requestType, request);
       const call = (await connect(signal)).makeServerStreamRequest(`/${service}/${name}`, asIs, asIs, bytes);
       // A cancelled stream reports it as an error, which may come after the loop has ended.
       call.on('error', () => {});

@@ -34,6 +34,9 @@ export interface MountedVolume {
   refresh?(signal: AbortSignal): Promise<void>;
 }
 
+/** A call that hangs fails only after two minutes. A pod whose teardown waits for one gets an event after this long. */
+export const SLOW_TEARDOWN_MS = 10_000;
+
 /** A wait that is part of any start, and so raises no warning. */
 export class NotYet extends Error {}
 

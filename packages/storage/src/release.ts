@@ -1,13 +1,13 @@
 import { messageOf, PodwrightError, retryDelay, type Cancel } from '@podwright/contracts';
 import type { CsiDeps } from './csi/drivers';
 import { tearDownCsiVolume } from './csi/tear-down';
+import { SLOW_TEARDOWN_MS } from './deps';
 import { tearDownHostVolume } from './host-volumes';
 import type { CsiVolume } from './layout';
 import type { VolumeUse } from './volume-users';
 
 /** After a restart, drivers take a moment to register again. */
 const DRIVER_WAIT_MS = 5000;
-const SLOW_TEARDOWN_MS = 10_000;
 const LONGEST_RETRY_MS = 60_000;
 
 /** Tears down each of the pod's volumes, whether or not another fails. */
@@ -28,7 +28,6 @@ export async function releaseVolumes(deps: CsiDeps, uid: string, signal: AbortSi
   await Promise.all(teardowns);
 }
 
-/** A call that hangs fails only after two minutes, and the pod should not be silent until then. */
 function warnIfSlow({ host }: CsiDeps, { uid, volume }: VolumeUse): Cancel {
   return host.clock.after(SLOW_TEARDOWN_MS, () => {
     const pod = host.pods.get(uid)?.pod;

@@ -1,7 +1,7 @@
-import { messageOf, retryDelay, type PrepareContext, type Volume } from '@podwright/contracts';
+import { messageOf, onAbort, retryDelay, type Cancel, type PrepareContext, type Volume } from '@podwright/contracts';
 import type { Changes } from './changes';
 import { resolveVolume, type VolumeSpec } from './claims';
-import { NotYet, type SetUpContext } from './deps';
+import { NotYet, SLOW_TEARDOWN_MS, type SetUpContext } from './deps';
 
 /** A pod that waits for less than this, as most do, gets no message and no event about it. */
 const QUIET_MS = 1000;
@@ -61,7 +61,15 @@ export async function setUpAll(
     isQuiet = false;
     report();
   });
-  await Promise.allSettled(volumes.map(keepTrying));
-  cancel();
+  // A call to a driver goes on after the pod's deletion, and the pod stays until it has ended.
+  let cancelWarning: Cancel | undefined;
+  const unlisten = onAbort(signal, () => {
+    cancelWarning = host.clock.after(SLOW_TEARDOWN_MS, () => {
+      const message = `Teardown must follow a call that is under way: ${[...waits.values()].join('; ')}`;
+      host.recordEvent(pod, { type: 'Warning', reason: 'FailedUnmount', message });
+    });
+  });
+  await Promise.allSettled(volumes.map((volume) => keepTrying(volume).finally(() => waits.delete(volume))));
+  for (const end of [cancel, unlisten, cancelWarning]) end?.();
   signal.throwIfAborted();
 }

@@ -118,6 +118,7 @@ describe('a CSI volume', () => {
     deletion.abort();
     await Promise.all([released, clock.advance(30_000)]);
     expect([...world.mounts.values()].map(({ handle }) => handle)).toEqual(['other', 'other']);
+    expect(agent.host.events).toMatchObject([{ reason: 'FailedUnmount', message: expect.stringContaining(DRIVER) }]);
   });
 
   it('that the driver refused for good needs no driver to be released', async () => {

@@ -19,7 +19,7 @@ const table = (entries) => Object.entries(entries).reduce((text, entry) => `${te
 
 /** A cgroup's files by controller, as each version of cgroups writes them. */
 const CGROUP_FILES = {
-  v1: ({ seconds, anon, inactive, active, limit, quota }) => ({
+  v1: ({ seconds, anon, inactive, active, limit, quota, tasks }) => ({
     'memory/memory.usage_in_bytes': anon + inactive + active,
     'memory/memory.limit_in_bytes': limit ?? '9223372036854771712',
     'memory/memory.stat': table({
@@ -38,15 +38,15 @@ const CGROUP_FILES = {
     'cpu/cpu.cfs_period_us': 100_000,
     'blkio/blkio.throttle.io_serviced_recursive': '8:0 Read 3\n8:0 Write 4\n8:0 Total 7\nTotal 7',
     'blkio/blkio.throttle.io_service_bytes_recursive': '8:0 Read 300\n8:0 Write 400\n8:0 Total 700\nTotal 700',
-    'pids/pids.current': 3,
+    'pids/pids.current': tasks,
   }),
-  v2: ({ seconds, anon, inactive, active, limit, quota }, isRoot) => ({
+  v2: ({ seconds, anon, inactive, active, limit, quota, tasks }, isRoot) => ({
     ...(!isRoot && {
       '/memory.current': anon + inactive + active,
       '/memory.max': limit ?? 'max',
       '/memory.swap.current': 0,
       '/cpu.max': `${quota ?? 'max'} 100000`,
-      '/pids.current': 3,
+      '/pids.current': tasks,
     }),
     '/cgroup.controllers': 'cpu io memory pids',
     '/memory.stat': table({
@@ -73,7 +73,7 @@ export function startNode({ version = 'v1', podCgroup = POD_CGROUP, spec = {}, c
     return join(root, path);
   }
   function setCgroup(path, figures) {
-    const all = { seconds: 1, anon: 0, inactive: 0, active: 0, ...figures };
+    const all = { seconds: 1, anon: 0, inactive: 0, active: 0, tasks: 3, ...figures };
     for (const [file, contents] of Object.entries(CGROUP_FILES[version](all, path === '/'))) {
       const [controller, name] = file.split('/');
       write(join('sys/fs/cgroup', controller, path, name), contents);
@@ -91,7 +91,7 @@ export function startNode({ version = 'v1', podCgroup = POD_CGROUP, spec = {}, c
   write('sys/dev/block/8:0/uevent', 'MAJOR=8\nMINOR=0\nDEVNAME=sda');
   setCgroup('/', { seconds: 100, anon: 300 * MiB, inactive: 200 * MiB, active: 100 * MiB });
   setCgroup('/kubepods', { anon: 60 * MiB, limit: 900 * MiB });
-  setCgroup(podCgroup, { seconds: 3, anon: 50 * MiB });
+  setCgroup(podCgroup, { seconds: 3, anon: 50 * MiB, tasks: 4 });
   const ofApp = { seconds: 2, anon: 40 * MiB, inactive: 8 * MiB, active: 4 * MiB, limit: 128 * MiB, quota: 50_000 };
   setCgroup(`${podCgroup}/c1`, ofApp);
   setProcess(10, `${podCgroup}/s1`);

@@ -33,6 +33,8 @@ export interface PodSample {
   pod: Pod;
   containers: ContainerSample[];
   usage?: Usage;
+  /** Those of its containers, without the pause container's. */
+  processes?: number;
   network?: Network;
   /** The volumes that the agent makes in the pod's folder, by name. */
   localVolumes: Map<string, Timed<DiskUsage | FileSystem>>;
@@ -88,6 +90,7 @@ export function createPodMeter(deps: MeterDeps, first: PodView): PodMeter {
   let view = first;
   let hostsFile: PodSample['hostsFile'];
   let restUntil = 0;
+  let hasNewContainer = false;
 
   const timed = <T>(value: T): Timed<T> => ({ ...value, at: clock.now() });
 
@@ -166,7 +169,6 @@ export function createPodMeter(deps: MeterDeps, first: PodView): PodMeter {
       if (took > SLOW_WALK_MS) restUntil = clock.monotonic() + took;
     }),
   );
-  let hasNewContainer = false;
 
   return {
     update(next) {
@@ -194,10 +196,12 @@ export function createPodMeter(deps: MeterDeps, first: PodView): PodMeter {
     },
     latest() {
       const samples = [...containers.values()].map(({ sample, usage }) => ({ ...sample, usage: usage.latest }));
+      const sum = sumOf(samples.flatMap(({ usage }) => usage ?? []));
       return {
         pod: view.pod,
         containers: samples,
-        usage: sandbox.latest?.usage ?? sumOf(samples.flatMap(({ usage }) => usage ?? [])),
+        usage: sandbox.latest?.usage ?? sum,
+        processes: sum?.processes,
         network: sandbox.latest?.network,
         localVolumes,
         otherVolumes: otherVolumes.latest,

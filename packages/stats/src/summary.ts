@@ -109,7 +109,7 @@ function toVolumeStats({ localVolumes, otherVolumes }: PodSample, nodeFs?: FileS
 }
 
 export function toPodStats(sample: PodSample, { nodeFs, imageFs }: NodeDisks, options: Options): PodStats {
-  const { pod, usage, network } = sample;
+  const { pod, usage, network, processes } = sample;
   const { name, namespace, uid } = pod.metadata;
   const isFull = !options.onlyCpuAndMemory;
   const ephemeral = ephemeralStorageOf(sample);
@@ -123,7 +123,7 @@ export function toPodStats(sample: PodSample, { nodeFs, imageFs }: NodeDisks, op
       ...(isFull && { rootfs: layer && toFsStats(layer, imageFs), logs: logs && toFsStats(logs, nodeFs) }),
     })),
     ...toUsageStats(usage, options),
-    process_stats: usage?.processes === undefined ? undefined : { process_count: usage.processes },
+    process_stats: processes === undefined ? undefined : { process_count: processes },
     ...(isFull && {
       network: network && toNetworkStats(network),
       volume: toVolumeStats(sample, nodeFs),

@@ -1,6 +1,6 @@
 import type { Clock, LogEntry } from '@podwright/contracts';
 
-export type Entries = AsyncIterable<LogEntry> | Iterable<LogEntry>;
+export type Entries = AsyncIterable<LogEntry, void> | Iterable<LogEntry, void>;
 
 export interface FollowedLog {
   /** With neither `since` nor `tail`, it begins where the caller asked to. */

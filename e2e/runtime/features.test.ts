@@ -63,6 +63,10 @@ describe.concurrent(`the ${backend} runtime`, () => {
   it.skipIf(isDocker)('runs a pod in a user namespace, in which its volumes keep their owners', async (test) => {
     const hostPath = `${LAB}/mapped`;
     mkdirSync(hostPath, { recursive: true });
+    // crun looks at the source of each mount as the pod's user, and containerd 2.1 makes its folders private.
+    const roots = ['/run/lab-containerd', `${LAB}/containerd`];
+    execFileSync('chmod', ['o+x', LAB, ...roots]);
+    for (const root of roots) execFileSync('install', ['-d', '-m', '711', `${root}/io.containerd.grpc.v1.cri`]);
     const sandbox = { runtimeHandler: 'crun', userNamespace: { hostId: 655_360, length: 65_536 } };
     const mounts = [{ hostPath, containerPath: '/data', readOnly: false }];
     const pod = await startSince(test, { cri: '2' }, { sandbox, container: { mounts } });

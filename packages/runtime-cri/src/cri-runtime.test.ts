@@ -171,6 +171,22 @@ it.each([
   expect(startedAt).toBe(mayHaveRun ? exit.finishedAt : undefined);
 });
 
+it('rejects an aborted exec at once, and cancels it only after it has had time to start', async () => {
+  const handlers = { ExecSync: () => new Promise(() => {}), ReopenContainerLog: () => ({}) };
+  const { runtime, signal, clock, calls } = await startFake({ handlers });
+  const caller = new AbortController();
+  const running = runtime.exec('c1', ['sleep', '9'], { signal: caller.signal });
+  const { call } = await soon(() => calls[0]);
+  caller.abort(new Error('enough'));
+  await expect(running).rejects.toThrow('enough');
+  await clock.advance(1999);
+  // A cancellation would have arrived before this call.
+  await runtime.reopenLog('c1', signal);
+  expect(call.cancelled).toBe(false);
+  await clock.advance(1);
+  await soon(() => call.cancelled);
+});
+
 it('kills on time after a grace that is not whole seconds', async () => {
   const fake = await startFake({ handlers: { StopContainer: () => new Promise(() => {}) } });
   fake.runtime.stopContainer('c1', { graceMs: 1500, signal: fake.signal }).catch(() => {});

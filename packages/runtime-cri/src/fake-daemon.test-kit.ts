@@ -44,8 +44,9 @@ export async function startFake({ name = 'containerd', version = '1.6.20', strea
     ...streams.map((method) => [method, (call) => subscribers.push({ method, call })]),
     ...Object.entries(unary).map(([method, answer]) => [
       method,
-      ({ request }, reply) => {
-        calls.push({ method, request });
+      (call, reply) => {
+        const { request } = call;
+        calls.push({ method, request, call });
         new Promise((resolve) => resolve(answer(request))).then((value) => reply(null, value), reply);
       },
     ]),

@@ -25,7 +25,7 @@ function follow(log, followed, options) {
     if (reads.push(request) === 1) return followed;
     return log.slice(-(request.tail ?? Infinity)).filter(({ timestamp }) => timestamp >= (request.since ?? ''));
   }
-  return { reads, entries: collect(followLog({ read, clock: createManualClock(), ...options })) };
+  return { reads, entries: collect(followLog({ read, clock: createManualClock(), repeatsFiles: true, ...options })) };
 }
 
 it('gives the whole log and nothing twice, wherever Docker cuts it off', () =>

@@ -6,8 +6,10 @@ export interface FollowedLog {
   /** With neither `since` nor `tail`, it begins where the caller asked to. */
   read(options: { follow: boolean; since?: string; tail?: number }): Entries;
   clock: Clock;
-  /** The size at which files are rotated, if the daemon may skip or repeat one while it follows. */
+  /** The size at which files are rotated. */
   rotatesAtBytes?: number;
+  /** Whether the daemon may send a new file twice. */
+  repeatsFiles?: boolean;
 }
 
 /** The last entry of one stream that was passed on. The pieces of a long line share a timestamp, so they are counted. */
@@ -52,12 +54,12 @@ function advance(position: Position, entry: LogEntry, mayRepeat: boolean): boole
 }
 
 /**
- * Gives each entry once. Any Docker may end a followed log at the exit without its last entries, so what came after is
- * read once more. Engine 20.10 also sends a new file twice after a rotation, and skips the files that are rotated while
- * it is behind. What it sends of the time before a request is always right, so where it may have skipped, it is asked anew.
+ * Gives each entry once. While it follows, Docker skips the files that are rotated while it is behind, may repeat one,
+ * and may end at the exit without the last entries. What it sends of the time before a request is always right, so it
+ * is asked again wherever it may have skipped, and once more at the end.
  */
 export async function* followLog(log: FollowedLog): AsyncGenerator<LogEntry, void> {
-  const { clock, rotatesAtBytes = Infinity } = log;
+  const { clock, rotatesAtBytes = Infinity, repeatsFiles = false } = log;
   const fillMs = rotatesAtBytes / MAX_BYTES_PER_MS;
   const beganAt = clock.now();
   const positions: Record<LogEntry['stream'], Position> = {
@@ -79,7 +81,7 @@ export async function* followLog(log: FollowedLog): AsyncGenerator<LogEntry, voi
       // A skipped file took time to fill, for all of which the daemon was behind.
       if (follow && time >= askedAt && Math.min(behindMs, time - before) >= fillMs) return false;
       // Times also go back where the clock was set back, be it before this began or just now.
-      const mayRepeat = !isFirst || (fillMs < Infinity && before >= beganAt && before <= clock.now());
+      const mayRepeat = !isFirst || (repeatsFiles && before >= beganAt && before <= clock.now());
       if (advance(positions[entry.stream], entry, mayRepeat)) {
         previous = { timestamp: entry.timestamp, time };
         yield entry;

@@ -4,8 +4,8 @@ import { followLog, type Entries } from './follow';
 import { logEntries } from './log-entries';
 
 const LINE_FEED = 0x0a;
-/** Engine 20.10's. Later ones follow a log across rotations without fault. */
-const FAULTY_API = 'v1.41';
+/** That of Engine 20.10, which sends a new file twice after a rotation. */
+const REPEATING_API = 'v1.41';
 
 export async function* readLogs(
   { engine, inventory }: Deps,
@@ -27,7 +27,8 @@ export async function* readLogs(
   const fromNow = { since: secondsOf(Math.max(since ?? 0, clock.now())) };
   yield* followLog({
     clock,
-    rotatesAtBytes: apiVersion === FAULTY_API ? maxLogBytes : undefined,
+    rotatesAtBytes: maxLogBytes,
+    repeatsFiles: apiVersion === REPEATING_API,
     read({ follow, since: stamp, tail: last }) {
       if (stamp) return read({ follow, since: secondsOfStamp(stamp) });
       if (last) return read({ follow, tail: last });

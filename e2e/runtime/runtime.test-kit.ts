@@ -32,7 +32,7 @@ export function connect({ onTestFinished }, options = {}) {
     await plugin.stop();
   });
 
-  async function startPod(script = IDLE, { uid = randomUUID(), sandbox: fields = {}, container = {} } = {}) {
+  async function startSandbox(fields = {}, uid: string = randomUUID()) {
     const sandbox = {
       pod: { name: 'web', namespace: 'shop', uid },
       attempt: 0,
@@ -50,6 +50,11 @@ export function connect({ onTestFinished }, options = {}) {
     };
     const sandboxId = await runtime.createSandbox(sandbox, signal);
     made.push(sandboxId);
+    return { sandbox, sandboxId };
+  }
+
+  async function startPod(script = IDLE, { uid = randomUUID(), sandbox: fields = {}, container = {} } = {}) {
+    const { sandbox, sandboxId } = await startSandbox(fields, uid);
     const config = {
       sandbox,
       name: 'app',
@@ -83,5 +88,5 @@ export function connect({ onTestFinished }, options = {}) {
     };
   }
 
-  return { runtime, signal, startPod, start: () => plugin.start({ log: silentLog, signal }) };
+  return { runtime, signal, startSandbox, startPod, start: () => plugin.start({ log: silentLog, signal }) };
 }

@@ -10,7 +10,8 @@ export type FileKeyRef = NonNullable<NonNullable<EnvVar['valueFrom']>['fileKeyRe
 
 const MAX_FILE_BYTES = 256 * 1024;
 // A value is the rest of its line, as in Kubernetes 1.34, or in single quotes over any number of lines, as in 1.35.
-const ASSIGNMENT = /^[ \t]*([^\s#=][^=\n]*)=(?:'([^']*)'|(.*))/gm;
+// A key stops at whatever `^` takes for the end of a line, or a file of such lines would take quadratic time.
+const ASSIGNMENT = /^[ \t]*([^\s#=][^=\n\r\u2028\u2029]*)=(?:'([^']*)'|(.*))/gm;
 
 /** The first value of each key. */
 export function parseEnvFile(content: string): Map<string, string> {

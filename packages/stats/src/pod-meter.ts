@@ -39,6 +39,7 @@ export interface PodSample {
   /** The volumes that the agent makes in the pod's folder, by name. */
   localVolumes: Map<string, Timed<DiskUsage | FileSystem>>;
   otherVolumes?: Timed<{ volumes: VolumeStats[] }>;
+  /** It is measured last, so with it every other part has had its turn. */
   hostsFile?: Timed<DiskUsage>;
 }
 
@@ -141,7 +142,6 @@ export function createPodMeter(deps: MeterDeps, first: PodView): PodMeter {
   async function measureDisks(): Promise<void> {
     const attempt = (what: string, measure: () => Promise<unknown>): Promise<void> =>
       sampled(host, `${what} of pod ${podName}`, measure).refresh(0);
-    await attempt('the hosts file', async () => (hostsFile = timed(await measureFiles([layout.hostsFile(uid)]))));
     for (const volume of view.pod.spec.volumes ?? []) {
       const folder = (VOLUME_FOLDERS as Partial<Record<string, string>>)[volumeKindOf(volume)];
       if (!folder) continue;
@@ -159,6 +159,7 @@ export function createPodMeter(deps: MeterDeps, first: PodView): PodMeter {
           sample.layer = { usedBytes: layer.usedBytes, inodesUsed: layer.inodesUsed, at: layer.measuredAt };
       });
     }
+    await attempt('the hosts file', async () => (hostsFile = timed(await measureFiles([layout.hostsFile(uid)]))));
   }
 
   const disks = sampled(host, `the files of pod ${podName}`, () =>

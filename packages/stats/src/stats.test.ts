@@ -184,6 +184,20 @@ describe('disks', () => {
     expect(inMiB((await podStats({ maxDiskAgeMs: 10_000 }))['ephemeral-storage'])).toBe(10);
   });
 
+  it('gives no total until every part has been measured, and then a fresh one however long that took', async () => {
+    const { podStats, runtime, clock, root, write } = startNode();
+    write('layer/file', randomBytes(2 * MiB));
+    let finish;
+    runtime.storage.mockReturnValue(new Promise((resolve) => (finish = resolve)));
+    const early = podStats();
+    await vi.waitUntil(() => runtime.storage.mock.calls.length, { timeout: 15_000 });
+    await clock.advance(90_000);
+    expect((await early)['ephemeral-storage']).toBeUndefined();
+    finish({ layer: { path: `${root}/layer` } });
+    const total = (await podStats())['ephemeral-storage'];
+    expect([inMiB(total), Date.parse(total.time)]).toEqual([2, clock.now()]);
+  });
+
   it('touches none for CPU and memory alone', async () => {
     const { get, runtime } = withFiles();
     const { json } = await get('/stats/summary', 'only_cpu_and_memory=true');

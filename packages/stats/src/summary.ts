@@ -76,13 +76,14 @@ export function toFileSystems({ nodeFs, imageFs, images }: NodeDisks): NodeFileS
   };
 }
 
-/** The sum of the parts that have been measured. It is as old as the oldest. */
+/** The sum of the parts, as old as the oldest. Nothing during the first walk: the slowest pod would look the smallest. */
 export function ephemeralStorageOf({
   pod,
   containers,
   localVolumes,
   hostsFile,
 }: PodSample): Timed<DiskUsage> | undefined {
+  if (!hostsFile) return undefined;
   const onDisk = (pod.spec.volumes ?? []).filter((volume) => {
     const kind = volumeKindOf(volume);
     return kind === 'configMap' || (kind === 'emptyDir' && !volume.emptyDir?.medium);
@@ -92,7 +93,6 @@ export function ephemeralStorageOf({
     ...onDisk.map(({ name }) => localVolumes.get(name)),
     ...containers.flatMap(({ layer, logs }) => [layer, logs]),
   ].filter((part) => part !== undefined);
-  if (parts.length === 0) return undefined;
   return {
     at: Math.min(...parts.map(({ at }) => at)),
     usedBytes: parts.reduce((sum, { usedBytes }) => sum + usedBytes, 0),

@@ -71,6 +71,18 @@ describe('by disk use', () => {
     });
   });
 
+  it.each([
+    ['invalid-argument', []],
+    ['unavailable', ['unused']],
+  ])("leaves, if the lookup of one pod's image fails as %s, %j", async (code, left) => {
+    const node = await startGc({}, { images: [image('unused')] });
+    node.runtime.images.find = () => Promise.reject(new PodwrightError(code, 'no'));
+    node.add(podOf('odd'));
+    node.machine.otherDisk = 900;
+    await node.clock.advance(minutes(6));
+    expect(await node.imageIds()).toEqual(left);
+  });
+
   it('removes nothing when the disk cannot be measured', async () => {
     const node = await startGc({ highThresholdPercent: 0, lowThresholdPercent: 0 }, { images: [image('a')] });
     node.stats.fileSystems = async () => ({});

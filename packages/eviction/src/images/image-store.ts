@@ -30,6 +30,12 @@ function imageNamesOf(pod: Pod): string[] {
   return names.flatMap((name) => (name && parseImageName(name) ? name : []));
 }
 
+/** A name that the runtime refuses stands for no image. One pod's must not keep every image from being collected. */
+function ignoreBadName(error: unknown): undefined {
+  if (hasCode(error, 'invalid-argument', 'invalid-image')) return undefined;
+  throw error;
+}
+
 export function createImageStore(host: PluginHost, images: Required<Images>): ImageStore {
   const { clock, runtime, signal } = host;
   const isShared = runtime.capabilities.sharedImages === true;
@@ -49,7 +55,7 @@ export function createImageStore(host: PluginHost, images: Required<Images>): Im
   const unresolvedName = (): string | undefined => wantedNames().find((name) => !idsByName.has(name));
 
   async function resolve(name: string): Promise<string | undefined> {
-    if (!idsByName.has(name)) idsByName.set(name, (await images.find(name, signal))?.id);
+    if (!idsByName.has(name)) idsByName.set(name, (await images.find(name, signal).catch(ignoreBadName))?.id);
     return idsByName.get(name);
   }
 

@@ -1,5 +1,5 @@
 import { availableParallelism, totalmem } from 'node:os';
-import type { FieldPath, PodManifest, Quantity, SetupContext } from '@podwright/contracts';
+import type { FieldPath, PluginHost, PodManifest, Quantity, SetupContext } from '@podwright/contracts';
 import { processMayMount } from '@podwright/machine';
 import { createLayout, type Layout } from './layout';
 import type { PodSetupOptions } from './options';
@@ -11,6 +11,8 @@ export interface SetupDeps extends SetupContext {
   layout: Layout;
   allocatable: Record<string, Quantity>;
   canMount: boolean;
+  /** Only a setup that `podSetup` made has it. */
+  recordNodeEvent?: PluginHost['recordNodeEvent'];
   /** Whether a plugin's step looks after this field, so that the setup leaves it alone. */
   isHonoured(pod: PodManifest, path: FieldPath): boolean;
 }

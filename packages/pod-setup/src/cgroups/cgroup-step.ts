@@ -14,6 +14,7 @@ import { cpuQuota, cpuShares, hugePageLimits, podLimitOf } from '../container/re
 import type { SetupDeps } from '../deps';
 import type { CgroupOptions } from '../options';
 import { createQueue } from '../pacing';
+import { enforceAllocatable } from './allocatable';
 import { createCgroupfsDriver } from './cgroupfs';
 import type { CgroupDriver, CgroupLimits } from './driver';
 import { createSystemdDriver } from './systemd';
@@ -22,7 +23,7 @@ const QOS_CLASSES: QosClass[] = ['Guaranteed', 'Burstable', 'BestEffort'];
 
 /** Gives each pod a cgroup. `kubepods` holds the Guaranteed pods, and a cgroup for each of the other two classes. */
 export function cgroupStep(deps: SetupDeps, options: CgroupOptions): PodStep<SetupDeps> {
-  const { root, mountPoint, enforceAllocatable = true, podPidsLimit = 0 } = options;
+  const { root, mountPoint, enforceAllocatable: isEnforced = true, podPidsLimit = 0 } = options;
   const hierarchies = findCgroupHierarchies(mountPoint);
   const driverNamed = (name: CgroupOptions['driver']): CgroupDriver =>
     (name === 'systemd' ? createSystemdDriver : createCgroupfsDriver)(hierarchies, deps.clock);
@@ -45,12 +46,11 @@ export function cgroupStep(deps: SetupDeps, options: CgroupOptions): PodStep<Set
   async function makeClasses(): Promise<void> {
     const allocatable = (name: string): number =>
       amountOf({ limits: { ...deps.allocatable, ...options.limits } }, 'limits', name);
-    const all = {
-      cpuShares: cpuShares(allocatable('cpu')),
-      memoryBytes: enforceAllocatable ? allocatable('memory') : undefined,
-      pids: (enforceAllocatable && allocatable('pid')) || undefined,
-    };
-    await driver.apply(qosCgroupName('Guaranteed', root), all, deps.signal);
+    const applyToAll = (limits: CgroupLimits): Promise<void> =>
+      driver.apply(qosCgroupName('Guaranteed', root), limits, deps.signal);
+    const shares = { cpuShares: cpuShares(allocatable('cpu')) };
+    const limits = { ...shares, memoryBytes: allocatable('memory'), pids: allocatable('pid') || undefined };
+    await (isEnforced ? enforceAllocatable(deps, limits, applyToAll) : applyToAll(shares));
     await driver.apply(qosCgroupName('BestEffort', root), { cpuShares: cpuShares(0) }, deps.signal);
   }
 

@@ -1,4 +1,5 @@
 import { createServer, type Server, type Socket } from 'node:net';
+import { setImmediate } from 'node:timers/promises';
 import type { Cancel, Clock } from '@podwright/contracts';
 
 /** For each port: the connections that have not yet made an authorized request, and how long each has to make one. */
@@ -56,16 +57,23 @@ export function limitUnauthorized(clock: Clock, max: number = MAX_UNAUTHORIZED):
  * Listens in a TLS server's place, and hands it one ClientHello in each turn of the event loop. A handshake signs on the
  * main thread, so hundreds in one turn would hold up probes. Addresses take turns, so one cannot delay the others.
  */
-export function paceHandshakes(tls: Pick<Server, 'emit'>): Server {
+export function paceHandshakes(tls: Pick<Server, 'emit'>, beforeEach?: () => Promise<void>): Server {
   const waiting = new Map<string | undefined, Socket[]>();
+  let isHandingOver = false;
 
-  function handOverNext(): void {
-    const [address, sockets] = [...waiting][0]!;
-    const socket = sockets.shift()!;
-    waiting.delete(address);
-    if (sockets.length > 0) waiting.set(address, sockets);
-    if (waiting.size > 0) setImmediate(handOverNext);
-    if (!socket.destroyed) tls.emit('connection', socket);
+  async function handOverAll(): Promise<void> {
+    isHandingOver = true;
+    // An address that is set again comes up again, after the others.
+    for (const [address, sockets] of waiting) {
+      const socket = sockets.shift()!;
+      waiting.delete(address);
+      if (sockets.length > 0) waiting.set(address, sockets);
+      if (socket.destroyed) continue;
+      await beforeEach?.();
+      await setImmediate();
+      if (!socket.destroyed) tls.emit('connection', socket);
+    }
+    isHandingOver = false;
   }
 
   return createServer({ noDelay: true }, (socket) => {
@@ -73,8 +81,8 @@ export function paceHandshakes(tls: Pick<Server, 'emit'>): Server {
     socket.on('error', () => socket.destroy());
     socket.once('readable', () => {
       if (socket.readableLength === 0) return void socket.destroy();
-      if (waiting.size === 0) setImmediate(handOverNext);
       waiting.set(remoteAddress, [...(waiting.get(remoteAddress) ?? []), socket]);
+      if (!isHandingOver) void handOverAll();
     });
   });
 }

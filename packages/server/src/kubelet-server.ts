@@ -56,13 +56,13 @@ export function kubeletServer(options: KubeletServerOptions): KubeletServer {
       routes: { ...routes, ...host.routes, ...metricsRoutes(options) },
       onAuthorized: ({ socket }) => limit.authorized(socket),
     });
-    const api = createTlsServer(host, options.tls ?? {}, options.authentication.clientCaFile);
+    const { server: api, refresh } = await createTlsServer(host, options.tls ?? {}, options.authentication.clientCaFile);
     api.keepAliveTimeout = KEEP_ALIVE_MS;
     api.on('request', handle);
     api.on('upgrade', (request: IncomingMessage, _socket, head: Buffer) =>
       handle(request, responseForUpgrade(request, head)),
     );
-    ports.https = await listen(host, paceHandshakes(api), limit, options.address, options.port ?? 10250);
+    ports.https = await listen(host, paceHandshakes(api, refresh), limit, options.address, options.port ?? 10250);
     if (!options.healthz) return;
     ports.healthz = await listen(
       host,

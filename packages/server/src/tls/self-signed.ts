@@ -1,5 +1,5 @@
 import { createPrivateKey, X509Certificate } from 'node:crypto';
-import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdir, readFile, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { messageOf, PodwrightError, type PluginHost } from '@podwright/contracts';
 import { createCertificate } from '@podwright/x509';
@@ -21,27 +21,27 @@ const LIFETIME_MS = 365 * 24 * HOUR_MS;
 const RENEW_BEFORE_MS = 30 * 24 * HOUR_MS;
 
 /** Gives the node's own pair. The first call in its last 30 days replaces it. */
-export function selfSigned(host: PluginHost, directory: string | undefined): () => KeyPair {
+export async function selfSigned(host: PluginHost, directory: string | undefined): Promise<() => Promise<KeyPair>> {
   const { clock, log } = host;
   const isExpiring = (cert: X509Certificate): boolean => Date.parse(cert.validTo) - clock.now() < RENEW_BEFORE_MS;
   if (directory === undefined) {
     let pair = generate(host);
-    return () => (isExpiring(new X509Certificate(pair.cert)) ? (pair = generate(host)) : pair);
+    return async () => (isExpiring(new X509Certificate(pair.cert)) ? (pair = generate(host)) : pair);
   }
 
   const files = { certFile: join(directory, 'kubelet.crt'), keyFile: join(directory, 'kubelet.key') };
-  if (!existsSync(files.certFile)) store(directory, files, generate(host));
+  if (!(await stat(files.certFile).catch(() => undefined))) await store(directory, files, generate(host));
   let checkedAt = -Infinity;
-  return () => {
+  return async () => {
     if (Math.abs(clock.now() - checkedAt) < HOUR_MS) return files;
     checkedAt = clock.now();
     try {
-      const cert = new X509Certificate(readFileSync(files.certFile));
+      const cert = new X509Certificate(await readFile(files.certFile));
       // An operator may have put a certificate of their own under this name.
       if (!/^CN=.*-ca@\d+$/.test(cert.issuer)) return files;
       // A renewal that died between the two files has left a key that does not match.
-      if (isExpiring(cert) || !cert.checkPrivateKey(createPrivateKey(readFileSync(files.keyFile)))) {
-        store(directory, files, generate(host));
+      if (isExpiring(cert) || !cert.checkPrivateKey(createPrivateKey(await readFile(files.keyFile)))) {
+        await store(directory, files, generate(host));
         log.info('Renewed the self-signed serving certificate');
       }
     } catch (error) {
@@ -67,16 +67,16 @@ function generate({ node, clock }: PluginHost): Pem {
   return { cert: cert + issuer.cert, key };
 }
 
-function store(directory: string, { certFile, keyFile }: PemFiles, { cert, key }: Pem): void {
+async function store(directory: string, { certFile, keyFile }: PemFiles, { cert, key }: Pem): Promise<void> {
   try {
-    mkdirSync(directory, { recursive: true, mode: 0o755 });
+    await mkdir(directory, { recursive: true, mode: 0o755 });
     // One that was left behind would keep its mode.
-    rmSync(`${keyFile}.new`, { force: true });
-    writeFileSync(`${keyFile}.new`, key, { mode: 0o600, flush: true });
-    writeFileSync(`${certFile}.new`, cert, { mode: 0o644, flush: true });
+    await rm(`${keyFile}.new`, { force: true });
+    await writeFile(`${keyFile}.new`, key, { mode: 0o600, flush: true });
+    await writeFile(`${certFile}.new`, cert, { mode: 0o644, flush: true });
     // The certificate comes last, so a first start that dies here leaves nothing that the next would trust.
-    renameSync(`${keyFile}.new`, keyFile);
-    renameSync(`${certFile}.new`, certFile);
+    await rename(`${keyFile}.new`, keyFile);
+    await rename(`${certFile}.new`, certFile);
   } catch (cause) {
     const message = `Cannot keep a serving certificate in ${directory}: ${messageOf(cause)}. Name a folder that the agent may write to.`;
     throw new PodwrightError('operation-failed', message, { cause });

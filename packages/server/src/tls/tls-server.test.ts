@@ -1,5 +1,7 @@
+import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
-import { readFileSync, statSync, writeFileSync } from 'node:fs';
+import { readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { open } from 'node:fs/promises';
 import { connect } from 'node:tls';
 import { provide, SERVING_CERTIFICATE } from '@podwright/contracts';
 import { expect, it } from 'vitest';
@@ -71,6 +73,24 @@ it('serves a rotated pair at once, and the old one while only half is written', 
   expect(warnings).toEqual(['Keeping the earlier TLS files']);
   write('key', `${fresh.key}\n`);
   expect((await served(port)).subject).toBe('CN=the new one');
+});
+
+it('serves the pair that it has while a read of the files hangs', async () => {
+  const { write } = folder();
+  const { cert, key } = certificate({ purpose: 'server', commonName: 'old' });
+  const certFile = write('crt', cert);
+  const { port, clock } = await startServer({ tls: { certFile, keyFile: write('key', key) } });
+  rmSync(certFile);
+  execFileSync('mkfifo', [certFile]);
+  const first = served(port);
+  // This resolves once the server has opened the other end.
+  const writer = await open(certFile, 'w');
+  try {
+    await clock.advance(1000);
+    expect([(await first).subject, (await served(port)).subject]).toEqual(['CN=old', 'CN=old']);
+  } finally {
+    await writer.close();
+  }
 });
 
 it('follows a rotated client CA, and keeps the old one over an empty file', async () => {

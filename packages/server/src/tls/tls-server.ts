@@ -1,30 +1,44 @@
-import { readFileSync, statSync } from 'node:fs';
+import { readFile, stat } from 'node:fs/promises';
 import { createServer, type Server } from 'node:https';
 import { createSecureContext, type SecureContextOptions } from 'node:tls';
-import { messageOf, PodwrightError, SERVING_CERTIFICATE, type PluginHost } from '@podwright/contracts';
+import { messageOf, PodwrightError, SERVING_CERTIFICATE, withDeadline, type MaybeAsync, type PluginHost } from '@podwright/contracts';
 import { trustedFor } from '@podwright/x509';
 import type { TlsOptions } from '../options';
 import { selfSigned, type KeyPair } from './self-signed';
 
 /** The kubelet's limit. The command of an exec travels in the URL. */
 const MAX_HEADER_BYTES = 2 ** 20;
+const DISK_WAIT_MS = 1000;
+
+export interface TlsServer {
+  server: Server;
+  /**
+   * Call it before each handshake: that is never late, and follows the swapped links that a watch would miss. A disk
+   * that hangs holds up one call, for a second, and takes one thread. It never rejects.
+   */
+  refresh: () => Promise<void>;
+}
 
 /** An HTTPS server that follows its certificate, key and client CA as they are rotated. */
-export function createTlsServer(host: PluginHost, tls: TlsOptions, clientCaFile?: string): Server {
-  const currentPair = keySource(host, tls);
+export async function createTlsServer(host: PluginHost, tls: TlsOptions, clientCaFile?: string): Promise<TlsServer> {
+  const currentPair = await keySource(host, tls);
   const filesOf = (pair?: KeyPair): string[] => [
     ...(pair && 'certFile' in pair ? [pair.certFile, pair.keyFile] : []),
     ...(clientCaFile ? [clientCaFile] : []),
   ];
-  const versionOf = (pair?: KeyPair): string =>
-    [pair && 'cert' in pair ? pair.cert : '', ...filesOf(pair).map(fileVersion)].join();
+
+  async function versionOf(pair?: KeyPair): Promise<string> {
+    const parts = [pair && 'cert' in pair ? pair.cert : ''];
+    for (const file of filesOf(pair)) parts.push(await fileVersion(file));
+    return parts.join();
+  }
 
   /** With no pair, every handshake fails. */
-  function load(pair?: KeyPair): SecureContextOptions {
+  async function load(pair?: KeyPair): Promise<SecureContextOptions> {
     try {
       const { cert, key } =
-        pair && 'certFile' in pair ? { cert: readPem(pair.certFile), key: readPem(pair.keyFile) } : (pair ?? {});
-      const ca = clientCaFile ? readAuthorities(clientCaFile) : undefined;
+        pair && 'certFile' in pair ? { cert: await readPem(pair.certFile), key: await readPem(pair.keyFile) } : (pair ?? {});
+      const ca = clientCaFile ? await readAuthorities(clientCaFile) : undefined;
       const options = { cert, key, ca, minVersion: tls.minVersion ?? 'TLSv1.2' };
       createSecureContext(options);
       return options;
@@ -34,31 +48,39 @@ export function createTlsServer(host: PluginHost, tls: TlsOptions, clientCaFile?
     }
   }
 
-  const first = currentPair();
-  let loaded = versionOf(first);
+  const first = await currentPair();
+  let loaded = await versionOf(first);
   const server = createServer({
-    ...load(first),
+    ...(await load(first)),
     // With no CA of ours, asking for a certificate would let in anyone whom a public CA vouches for.
     requestCert: Boolean(clientCaFile),
     rejectUnauthorized: false,
     maxHeaderSize: MAX_HEADER_BYTES,
   });
-  // Checking just before each handshake is never late, and follows the swapped links that a watch would miss.
-  return server.prependListener('connection', () => {
+
+  async function loadIfChanged(): Promise<void> {
     try {
-      const pair = currentPair();
-      const version = versionOf(pair);
+      const pair = await currentPair();
+      const version = await versionOf(pair);
       if (version === loaded) return;
       loaded = version;
-      server.setSecureContext(load(pair));
+      server.setSecureContext(await load(pair));
       host.log.info('Loaded the rotated TLS files');
     } catch (error) {
       host.log.warn('Keeping the earlier TLS files', { error: messageOf(error) });
     }
-  });
+  }
+
+  let checking: Promise<void> | undefined;
+  async function refresh(): Promise<void> {
+    if (checking) return;
+    checking = loadIfChanged().finally(() => (checking = undefined));
+    await withDeadline({ clock: host.clock, ms: DISK_WAIT_MS, what: 'the TLS files' }, () => checking).catch(() => {});
+  }
+  return { server, refresh };
 }
 
-function keySource(host: PluginHost, { certFile, keyFile, certDirectory }: TlsOptions): () => KeyPair | undefined {
+async function keySource(host: PluginHost, { certFile, keyFile, certDirectory }: TlsOptions): Promise<() => MaybeAsync<KeyPair | undefined>> {
   if (certFile && keyFile) return () => ({ certFile, keyFile });
   if (certFile || keyFile) {
     throw new PodwrightError(
@@ -71,21 +93,21 @@ function keySource(host: PluginHost, { certFile, keyFile, certDirectory }: TlsOp
 }
 
 /** Node takes an empty certificate or key for none at all. */
-function readPem(file: string): string {
-  const text = readFileSync(file, 'utf8');
+async function readPem(file: string): Promise<string> {
+  const text = await readFile(file, 'utf8');
   if (!text.includes('-----BEGIN ')) throw new Error(`${file} is not PEM`);
   return text;
 }
 
-function readAuthorities(file: string): string[] {
-  const authorities = trustedFor('client', readPem(file));
+async function readAuthorities(file: string): Promise<string[]> {
+  const authorities = trustedFor('client', await readPem(file));
   if (authorities.length === 0) throw new Error(`${file} holds no certificate`);
   return authorities;
 }
 
-function fileVersion(file: string): string {
+async function fileVersion(file: string): Promise<string> {
   try {
-    const { ino, size, ctimeNs } = statSync(file, { bigint: true });
+    const { ino, size, ctimeNs } = await stat(file, { bigint: true });
     return `${ino}:${size}:${ctimeNs}`;
   } catch {
     return 'unreadable';

@@ -1,6 +1,15 @@
 import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, mkdtempSync, readFileSync, rmSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
+import {
+  existsSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
 import { createServer } from 'node:http';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -33,6 +42,20 @@ async function bundled(folder: string, argv: string[], env = {}) {
 
 const job = (name: string, annotations = {}) =>
   manifest(name, { restartPolicy: 'Never', containers: [sh('app', 'true')] }, { annotations });
+
+/** Stands in for a daemon that has nothing, and can make nothing. Gives the variables that lead to it. */
+async function emptyDocker(folder: string, info = {}) {
+  const daemon = createServer(({ url }, response) => {
+    response.setHeader('api-version', '1.44').setHeader('content-type', 'application/json');
+    if (url.includes('/events')) response.flushHeaders();
+    else if (/\/(containers|images)\/json/.test(url)) response.end('[]');
+    else if (/\/(_ping|version|info)\b/.test(url)) response.end(JSON.stringify({ ApiVersion: '1.44', ...info }));
+    else response.writeHead(404).end('{"message":"no such thing"}');
+  });
+  await once(daemon.listen(`${folder}/docker.sock`), 'listening');
+  onTestFinished(() => void daemon.close().closeAllConnections());
+  return { DOCKER_HOST: `unix://${folder}/docker.sock` };
+}
 
 // In a bundle, `import()` of a CommonJS module has only `default`. The other tests, which load source, cannot see that.
 describe('the bundled command', () => {
@@ -69,6 +92,51 @@ describe('the bundled command', () => {
       code: 1,
       said: expect.stringContaining('past the handshake'),
     });
+  });
+
+  it("loads neither client-node nor gRPC as a cluster's node on Docker", async () => {
+    const { folder, file } = workspace();
+    const api = createServer((_, response) => response.writeHead(503).end());
+    await once(api.listen(0, '127.0.0.1'), 'listening');
+    onTestFinished(() => void api.close());
+    const kubeconfig = {
+      clusters: [{ name: 'c', cluster: { server: `http://127.0.0.1:${api.address().port}` } }],
+      users: [{ name: 'u', user: { token: 't' } }],
+      contexts: [{ name: 'x', context: { cluster: 'c', user: 'u' } }],
+      'current-context': 'x',
+    };
+    const config = `apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\npodLogsDir: ${folder}/logs`;
+    const quit = `export default { name: 'quit', start: () => void setTimeout(() => process.kill(process.pid), 500) };`;
+    const argv = [
+      ...['agent', '--runtime=docker', `--root-dir=${folder}/root`, '--enable-server=false', '--node-ip=127.0.0.1'],
+      `--kubeconfig=${file('kubeconfig', JSON.stringify(kubeconfig))}`,
+      `--config=${file('config.yaml', config)}`,
+      `--plugin=${file('quit.mjs', quit)}`,
+    ];
+    // The coverage report names every script that was loaded.
+    const env = { ...(await emptyDocker(folder)), NODE_V8_COVERAGE: `${folder}/coverage` };
+    expect(await bundled(folder, argv, env)).toEqual({ code: 0, said: expect.stringContaining('Stopping') });
+    const report = readdirSync(`${folder}/coverage`).map((name) => readFileSync(`${folder}/coverage/${name}`, 'utf8'));
+    const isLoaded = (marker) => {
+      const chunks = readdirSync(built).filter(
+        (name) => name.endsWith('.js') && readFileSync(join(built, name), 'utf8').includes(marker),
+      );
+      expect(chunks, marker).not.toEqual([]);
+      return chunks.some((name) => report.some((text) => text.includes(`/${name}"`)));
+    };
+    // The first is Podwright's own, the next client-node's, and the last that of grpc-js.
+    expect(['KubeletReady', 'idp-issuer-url', 'GRPC_VERBOSITY'].map(isLoaded)).toEqual([true, false, false]);
+  });
+
+  it("keeps a run's files under the home folder when Docker is in a virtual machine", async () => {
+    const { folder, file } = workspace();
+    const env = await emptyDocker(folder, { OperatingSystem: 'Docker Desktop' });
+    const { said } = await bundled(
+      folder,
+      ['run', '--runtime=docker', '--timeout=1s', file('pod.yaml', job('job'))],
+      env,
+    );
+    expect(existsSync(`${folder}/.cache/podwright/runs`), said).toBe(true);
   });
 
   it.each(['probe --help', 'help probe'])("gives the prober's own help for %s", async (typed) => {
@@ -113,6 +181,20 @@ describe('the process', () => {
     const env = { PATH: process.env.PATH, PODWRIGHT_SOCKET_DIR: `${folder}/sockets` };
     const result = await run('sh', ['-c', script, 'sh', ...argv], { cwd: folder, env }).catch((error) => error);
     expect([result.code ?? 0, result.stdout]).toEqual([code, expect.stringContaining(text)]);
+  });
+
+  it('ends at SIGTERM while a file call never returns', async () => {
+    const { folder, file } = workspace();
+    await run('mkfifo', [`${folder}/silent`]);
+    const plugin = file(
+      'hung.mjs',
+      `import { readFile } from 'node:fs/promises';
+      export default { name: 'hung', start() { readFile('${folder}/silent'); process.kill(process.pid); } };`,
+    );
+    expect(await bundled(folder, ['agent', ...alone(folder), `--plugin=${plugin}`])).toEqual({
+      code: null,
+      said: expect.stringContaining('Stopping'),
+    });
   });
 
   // `script` gives the agent a terminal, and stops reading it when its own output is full.

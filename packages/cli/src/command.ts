@@ -1,4 +1,4 @@
-import { setImmediate } from 'node:timers/promises';
+import { setImmediate, setTimeout } from 'node:timers/promises';
 import { setFlagsFromString } from 'node:v8';
 import { CommanderError } from 'commander';
 import { hasCode, messageOf, systemClock } from '@podwright/contracts';
@@ -13,6 +13,9 @@ const STOP_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 const AGENT_FLUSH_MS = 2000;
 /** How long a command that was told to stop waits for a reader that takes nothing. */
 const STALLED_READER_MS = 5000;
+/** How long an agent that has stopped waits for its last file calls. */
+const FILE_CALL_WAIT_MS = 2000;
+const FILE_CALL_POLL_MS = 20;
 
 /** Runs any subcommand but `probe`, and resolves to its exit code. */
 export async function runCommand(argv: string[], context: Context): Promise<number> {
@@ -25,6 +28,15 @@ export async function runCommand(argv: string[], context: Context): Promise<numb
     const [first, ...rest] = messageOf(error).split('\n');
     context.err.print([toned('red', 'error:'), ` ${first}`], ...rest.map((line) => [`       ${line}`]));
     return hasCode(error, 'invalid-argument', 'invalid-config', 'invalid-wiring') ? EXIT.badInput : EXIT.failed;
+  }
+}
+
+/** Node's exit waits for its threads, and one in a call to a disk that hangs never returns. A signal does not wait. */
+async function dieIfDiskHangs(): Promise<void> {
+  const isInFileCall = (): boolean => process.getActiveResourcesInfo().some((type) => type.startsWith('FSReq'));
+  for (let waitedMs = 0; isInFileCall(); waitedMs += FILE_CALL_POLL_MS) {
+    if (waitedMs >= FILE_CALL_WAIT_MS) process.kill(process.pid, 'SIGTERM');
+    await setTimeout(FILE_CALL_POLL_MS);
   }
 }
 
@@ -63,7 +75,10 @@ export async function runAndExit(argv: string[]): Promise<never> {
   });
   onClosedOutput = () => exit(exitCode);
   for (const signal of STOP_SIGNALS) process.removeAllListeners(signal);
-  if (argv[0] === 'agent') systemClock.after(AGENT_FLUSH_MS, () => process.exit(exitCode));
+  if (argv[0] === 'agent') {
+    await dieIfDiskHangs();
+    systemClock.after(AGENT_FLUSH_MS, () => process.exit(exitCode));
+  }
   await out.flushed();
   if (out.droppedLines > 0) err.print([`warning: Dropped ${out.droppedLines} lines of output that nothing read.`]);
   await err.flushed();

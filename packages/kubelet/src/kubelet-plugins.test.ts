@@ -1,4 +1,5 @@
 import { describe, expect, it } from 'vitest';
+import { kubeletOptions } from './kubelet-options';
 import { HEAD, pluginsFor, workspace } from './kubelet.test-kit';
 import { withUserPlugins } from './user-plugins';
 
@@ -33,6 +34,12 @@ describe('kubeletPlugins', () => {
     expect(actsOn.map(named('kubelet-configuration').provides[0].get().get)).toEqual([2, 'static', true, 110]);
   });
 
+  it('names the CPU, memory and topology managers, which it lacks', async () => {
+    const fields = 'cpuManagerPolicy: static\nmemoryManagerPolicy: Static\ntopologyManagerPolicy: restricted';
+    const { warnings } = await pluginsFor({ config: workspace().file('k.yaml', HEAD + fields) });
+    expect(warnings).toEqual(unusedWarning('cpuManagerPolicy, memoryManagerPolicy, topologyManagerPolicy'));
+  });
+
   it('shows the fields in force at /configz, and none that it does not know', async () => {
     const config = workspace().file('k.yaml', `${HEAD}maxPods: 7\nstaticPodURLHeader: { Authorization: [hunter2] }`);
     const { json } = (await pluginsFor({ config })).named('kubelet-configuration').routes['GET /configz']();
@@ -52,6 +59,16 @@ describe('kubeletPlugins', () => {
     const { named } = await pluginsFor(settings);
     expect(named('crash-loop-back-off')?.backoff({ initialMs: 10_000, maxMs: 300_000 })).toEqual(backoff);
   });
+});
+
+it.each([
+  [{}, undefined],
+  [{ serializeImagePulls: false }, undefined],
+  [{ serializeImagePulls: true }, 1],
+  [{ serializeImagePulls: false, maxParallelImagePulls: 3 }, 3],
+])('turns %j into a bound on parallel pulls of %s', async (settings, bound) => {
+  const node = { rootDir: workspace().folder, runtime: 'process', nodeIp: ['127.0.0.1'], hostnameOverride: 'n' };
+  expect((await kubeletOptions({ ...node, ...settings })).maxParallelImagePulls).toBe(bound);
 });
 
 describe("a user's plugin", () => {

@@ -56,7 +56,11 @@ export function kubeletServer(options: KubeletServerOptions): KubeletServer {
       routes: { ...routes, ...host.routes, ...metricsRoutes(options) },
       onAuthorized: ({ socket }) => limit.authorized(socket),
     });
-    const { server: api, refresh } = await createTlsServer(host, options.tls ?? {}, options.authentication.clientCaFile);
+    const { server: api, refresh } = await createTlsServer(
+      host,
+      options.tls ?? {},
+      options.authentication.clientCaFile,
+    );
     api.keepAliveTimeout = KEEP_ALIVE_MS;
     api.on('request', handle);
     api.on('upgrade', (request: IncomingMessage, _socket, head: Buffer) =>

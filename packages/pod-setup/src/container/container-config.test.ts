@@ -108,3 +108,17 @@ it("mounts no hosts file over the container's own", async () => {
   expect(mounts.map(({ containerPath }) => containerPath)).toEqual(['/etc/hosts', '/dev/termination-log']);
   expect(mounts[0].hostPath).toContain('empty-dir');
 });
+
+it('gives a resize the limits that a new container would get', async () => {
+  const { setup, configure } = startSetup();
+  const subject = withApp({ resources: { limits: { cpu: '500m', memory: '64Mi' } } });
+  const limits = setup.containerResources(subject, subject.spec.containers[0]);
+  expect(limits).toEqual({
+    cpuShares: 512,
+    cpuQuotaMicros: 50_000,
+    cpuPeriodMicros: 100_000,
+    memoryBytes: 2 ** 26,
+    oomScoreAdjust: -997,
+  });
+  expect((await configure(subject)).resources).toEqual(limits);
+});

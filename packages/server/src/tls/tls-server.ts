@@ -1,7 +1,14 @@
 import { readFile, stat } from 'node:fs/promises';
 import { createServer, type Server } from 'node:https';
 import { createSecureContext, type SecureContextOptions } from 'node:tls';
-import { messageOf, PodwrightError, SERVING_CERTIFICATE, withDeadline, type MaybeAsync, type PluginHost } from '@podwright/contracts';
+import {
+  messageOf,
+  PodwrightError,
+  SERVING_CERTIFICATE,
+  withDeadline,
+  type MaybeAsync,
+  type PluginHost,
+} from '@podwright/contracts';
 import { trustedFor } from '@podwright/x509';
 import type { TlsOptions } from '../options';
 import { selfSigned, type KeyPair } from './self-signed';
@@ -37,7 +44,9 @@ export async function createTlsServer(host: PluginHost, tls: TlsOptions, clientC
   async function load(pair?: KeyPair): Promise<SecureContextOptions> {
     try {
       const { cert, key } =
-        pair && 'certFile' in pair ? { cert: await readPem(pair.certFile), key: await readPem(pair.keyFile) } : (pair ?? {});
+        pair && 'certFile' in pair
+          ? { cert: await readPem(pair.certFile), key: await readPem(pair.keyFile) }
+          : (pair ?? {});
       const ca = clientCaFile ? await readAuthorities(clientCaFile) : undefined;
       const options = { cert, key, ca, minVersion: tls.minVersion ?? 'TLSv1.2' };
       createSecureContext(options);
@@ -80,7 +89,10 @@ export async function createTlsServer(host: PluginHost, tls: TlsOptions, clientC
   return { server, refresh };
 }
 
-async function keySource(host: PluginHost, { certFile, keyFile, certDirectory }: TlsOptions): Promise<() => MaybeAsync<KeyPair | undefined>> {
+async function keySource(
+  host: PluginHost,
+  { certFile, keyFile, certDirectory }: TlsOptions,
+): Promise<() => MaybeAsync<KeyPair | undefined>> {
   if (certFile && keyFile) return () => ({ certFile, keyFile });
   if (certFile || keyFile) {
     throw new PodwrightError(

@@ -22,10 +22,10 @@ export function admit(
   context: AdmissionContext,
   { resources }: Inventory,
 ): Rejection | undefined {
-  const wanted = [...extendedResourcesOf(context.pod)].filter(([name]) => resources.has(name));
+  const wanted = [...extendedResourcesOf(context.pod)].filter((name) => resources.has(name));
   if (wanted.length === 0 || (soFar && !soFar.shortfall)) return soFar;
-  for (const [name, count] of wanted) {
-    const why = shortageOf(name, count, resources.get(name)!, context);
+  for (const name of wanted) {
+    const why = shortageOf(name, podAmountOf(context.pod, 'limits', name), resources.get(name)!, context);
     if (why) return allocationFailed(why);
   }
   const others = Object.entries(soFar?.shortfall ?? {}).filter(([name]) => !resources.has(name));

@@ -11,7 +11,7 @@ import {
   type Pod,
   type PrepareContext,
 } from '@podwright/contracts';
-import { amountOf } from '@podwright/pod-model';
+import { amountOf, podAmountOf } from '@podwright/pod-model';
 import { allocationFailed, tooFew } from './admission';
 import { allocate } from './allocate';
 import { mergeDeltas } from './deltas';
@@ -147,13 +147,14 @@ export function createDeviceManager(host: PluginHost): DeviceManager {
       if (own && hasLiveInstance(own)) return;
       const hasSandbox = own?.sandboxes.some(({ state }) => state === 'ready');
 
-      for (const [name, count] of wanted) {
+      for (const name of wanted) {
         const recorded = allocationsOf(host, uid)[name];
         if (recorded && hasSandbox) continue;
         if (!recorded?.length && !inventory.resources.has(name)) {
           await setAllocations(host, uid, name, []);
           continue;
         }
+        const count = podAmountOf(pod, 'limits', name);
         for (; ; await nextChange(signal)) {
           const outcome = await inTurn(name, signal, () => tryToAllocate(pod, name, count, signal));
           if (outcome.kind === 'done') break;
@@ -165,9 +166,7 @@ export function createDeviceManager(host: PluginHost): DeviceManager {
 
     async adjustContainer({ pod, container, signal }) {
       const { uid } = pod.metadata;
-      const names = [...extendedResourcesOf(pod).keys()].filter((name) =>
-        amountOf(container.resources, 'limits', name),
-      );
+      const names = [...extendedResourcesOf(pod)].filter((name) => amountOf(container.resources, 'limits', name));
       /** The agent also asks before it stops a container, to see that it could start another. */
       async function isRunning(): Promise<boolean> {
         const [own] = await runtime.list({ uid, signal });

@@ -1,5 +1,5 @@
 import type { FieldPath, PodManifest } from '@podwright/contracts';
-import { amountOf, containersOf, isExtendedResource, podAmountOf } from '@podwright/pod-model';
+import { amountOf, containersOf, isExtendedResource } from '@podwright/pod-model';
 
 /** Every entry of an extended resource, whether a device plugin has it or someone has patched it onto the Node. */
 export function extendedResourceFields(pod: PodManifest): FieldPath[] {
@@ -12,12 +12,12 @@ export function extendedResourceFields(pod: PodManifest): FieldPath[] {
   );
 }
 
-/** By extended resource, the most that the pod needs at any one time. */
-export function extendedResourcesOf(pod: PodManifest): Map<string, number> {
+/** Only their names: each amount takes a pass over all containers, and a pod chooses how many there are of both. */
+export function extendedResourcesOf(pod: PodManifest): Set<string> {
   const names = containersOf(pod).flatMap(({ container: { resources } }) =>
     Object.keys(resources?.limits ?? {}).filter(
       (name) => isExtendedResource(name) && amountOf(resources, 'limits', name) > 0,
     ),
   );
-  return new Map(names.map((name) => [name, podAmountOf(pod, 'limits', name)]));
+  return new Set(names);
 }

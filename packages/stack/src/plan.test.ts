@@ -47,6 +47,12 @@ describe('planStack', () => {
     expect(workloads[1].replicas).toBe(3);
   });
 
+  it('keeps the data of any hook, since a pod that runs may read it', async () => {
+    const metadata = { name: 'settings', annotations: { 'helm.sh/hook': 'pre-upgrade' } };
+    const { data } = await planOf([{ apiVersion: 'v1', kind: 'ConfigMap', metadata }]);
+    expect([...data.keys()]).toEqual(['ConfigMap default/settings']);
+  });
+
   it('takes a relative hostPath from the working folder', async () => {
     const volumes = [{ name: 'pages', hostPath: { path: './pages', type: 'Directory' } }];
     const { workloads } = await planOf([job('site', {}, { volumes })]);

@@ -40,7 +40,9 @@ export function planStack<R extends Resource>(resources: R[], options: PlanOptio
     const { kind, object } = resource;
     const addFinding = findingsOf(resource);
     const hook = hookOf(object.metadata);
-    if (hook === 'skipped') {
+    if (kind === 'ConfigMap' || kind === 'Secret') {
+      plan.data.set(`${kind} ${keyOf(object.metadata)}`, object);
+    } else if (hook === 'skipped') {
       addFinding('note', [], `skipped ${kind} ${labelOf(object.metadata)}, a Helm test or hook that no install runs`);
     } else if (resource.pod) {
       const workload = readWorkload(resource, { ...options, addFinding });
@@ -48,8 +50,6 @@ export function planStack<R extends Resource>(resources: R[], options: PlanOptio
     } else if (kind === 'Service') {
       const service = readService(object, { ...options, addFinding });
       if (service) plan.services.push(service);
-    } else if (kind === 'ConfigMap' || kind === 'Secret') {
-      plan.data.set(`${kind} ${keyOf(object.metadata)}`, object);
     }
   }
   checkClaims(resources, plan.workloads, findingsOf);

@@ -96,14 +96,14 @@ describe('--then', () => {
   it('is not run if a pod fails first', async () => {
     const command = run([idle('web'), job('migrate', 'exit 3')], '--then', 'touch FOLDER/ran');
     expect([await command.exited, existsSync(`${command.folder}/ran`)]).toEqual([1, false]);
-    expect(command.out()).toMatch(/not all came up[^]*✗ migrate: .*3/);
+    expect(command.out()).toMatch(/not all came up[^]*✗ migrate\b.*3/);
   });
 
   it('is not run after --timeout, which explains each pod that held it back', async () => {
     const stuck = idle('stuck', '', { readinessProbe: { exec: { command: ['false'] } } });
     const command = run([stuck], '--then', 'touch FOLDER/ran', '--timeout', '500ms');
     expect([await command.exited, existsSync(`${command.folder}/ran`)]).toEqual([1, false]);
-    expect(command.out()).toMatch(/Not all was Ready after 500ms\n.*✗ stuck: \S/);
+    expect(command.out()).toMatch(/Not all was Ready after 500ms\n.*✗ stuck is not Ready: \S/);
   });
 
   it('is stopped with the run', async () => {

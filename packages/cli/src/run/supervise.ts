@@ -97,7 +97,8 @@ function explainFailure(headline: string, goal: Goal, { agent, stack, history, r
     const ofPods = workload.pods.flatMap((uid) => {
       const pod = agent.pods.get(uid)?.pod;
       if (!pod || pod.status.phase === 'Succeeded' || isConditionTrue(pod.status, 'Ready')) return [];
-      return `${labelOf(pod.metadata)}: ${history.explain(uid)?.summary ?? pod.status.phase}`;
+      const [label, summary] = [labelOf(pod.metadata), history.explain(uid)?.summary ?? 'it has no status yet'];
+      return summary.startsWith(`${label} `) ? summary : `${label}: ${summary}`;
     });
     const own = workload.message ?? (ofPods.length === 0 && 'it is still running');
     return [...(own ? [`${workload.kind} ${labelOf(workload)}: ${own}`] : []), ...ofPods];

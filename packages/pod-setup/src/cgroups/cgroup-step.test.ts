@@ -175,8 +175,8 @@ describe('systemd', () => {
   }
 
   it.each([
-    [1, `CPUShares t 517 ${quota} MemoryLimit t 67108864`],
-    [2, `CPUWeight t 20 ${quota} MemoryMax t 67108864`],
+    [1, `BlockIOAccounting b 1 CPUShares t 517 ${quota} MemoryLimit t 67108864`],
+    [2, `IOAccounting b 1 CPUWeight t 20 ${quota} MemoryMax t 67108864`],
   ])('starts a slice on v%i', async (version, properties) => {
     const { cgroups, calls } = withSystemd(version);
     await cgroups.ensure(podOf('a-b', { limits }));
@@ -186,7 +186,9 @@ describe('systemd', () => {
       'kubepods-burstable.slice',
       slice,
     ]);
-    expect(calls.at(-1)).toBe(`StartTransientUnit ${slice} replace 6 ${accounting} ${properties} 0`);
+    expect(calls.at(-1)).toBe(
+      `StartTransientUnit ${slice} replace 8 ${accounting} ${properties} DefaultDependencies b 0 0`,
+    );
     expect(cgroups.parentFor(podOf('a-b', { limits }))).toBe(`/kubepods.slice/${slice}`);
   });
 
@@ -205,7 +207,7 @@ describe('systemd', () => {
     const { cgroups, calls, mountPoint } = withSystemd(2, (call) => call.startsWith('Start') && 'Unit already exists.');
     mkdirSync(join(mountPoint, 'kubepods.slice', slice), { recursive: true });
     await cgroups.ensure(podOf('a-b', { limits }));
-    expect(calls.at(-1)).toContain(`SetUnitProperties ${slice} 1 6 `);
+    expect(calls.at(-1)).toContain(`SetUnitProperties ${slice} 1 7 `);
     await cgroups.remove('a-b', signal);
     expect(calls.at(-1)).toBe(`StopUnit ${slice} replace`);
   });

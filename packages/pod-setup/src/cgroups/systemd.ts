@@ -10,7 +10,15 @@ const NO_LIMIT = 2n ** 64n - 1n;
 
 const sliceOf = (name: CgroupName): DbusValue => ['s', basename(cgroupPath(name, 'systemd'))];
 
-function propertiesOf(limits: CgroupLimits, isV2: boolean): DbusValue {
+const property = (name: string, value: DbusValue): DbusValue[] => [
+  ['s', name],
+  ['v', value],
+];
+
+/** As on the kubelet's slices. It can be set only as a unit starts. */
+const NO_DEFAULT_DEPENDENCIES = property('DefaultDependencies', ['b', 0]);
+
+function propertiesOf(limits: CgroupLimits, isV2: boolean): DbusValue[][] {
   const { cpuShares, cpuQuotaMicros, cpuPeriodMicros = DEFAULT_CPU_PERIOD_MICROS, memoryBytes, pids } = limits;
   const numbers = {
     [isV2 ? 'CPUWeight' : 'CPUShares']: cpuShares && isV2 ? cpuWeight(cpuShares) : cpuShares,
@@ -21,15 +29,13 @@ function propertiesOf(limits: CgroupLimits, isV2: boolean): DbusValue {
     [isV2 ? 'MemoryMax' : 'MemoryLimit']: memoryBytes,
     TasksMax: pids,
   };
-  const property = (name: string, value: DbusValue): DbusValue[] => [
-    ['s', name],
-    ['v', value],
-  ];
-  const accounting = ['CPUAccounting', 'MemoryAccounting', 'TasksAccounting'].map((name) => property(name, ['b', 1]));
+  const accounting = ['CPU', 'Memory', 'Tasks', isV2 ? 'IO' : 'BlockIO'].map((name) =>
+    property(`${name}Accounting`, ['b', 1]),
+  );
   const set = Object.entries(numbers).flatMap(([name, value]) =>
     value === undefined ? [] : [property(name, ['t', value >= NO_LIMIT ? NO_LIMIT : BigInt(Math.round(value))])],
   );
-  return ['a(sv)', [...accounting, ...set]];
+  return [...accounting, ...set];
 }
 
 /** Each cgroup is a transient slice. systemd would undo limits that were written behind its back. */
@@ -41,12 +47,12 @@ export function createSystemdDriver(hierarchies: CgroupHierarchies, clock: Clock
       try {
         await callSystemd(
           'StartTransientUnit',
-          [sliceOf(name), ['s', 'replace'], properties, ['a(sa(sv))', []]],
+          [sliceOf(name), ['s', 'replace'], ['a(sv)', [...properties, NO_DEFAULT_DEPENDENCIES]], ['a(sa(sv))', []]],
           signal,
         );
       } catch (error) {
         if (!/already/.test(messageOf(error))) throw error;
-        await callSystemd('SetUnitProperties', [sliceOf(name), ['b', 1], properties], signal);
+        await callSystemd('SetUnitProperties', [sliceOf(name), ['b', 1], ['a(sv)', properties]], signal);
       }
     },
     async remove(name, signal) {

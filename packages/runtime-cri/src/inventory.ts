@@ -2,7 +2,9 @@ import { EventEmitter } from 'node:events';
 import { sleep, type Cancel, type Clock } from '@podwright/contracts';
 import { unlessGone, type CriClient } from './client';
 import type * as cri from './generated/cri';
+import { LABEL } from './labels';
 import { toMs } from './observed';
+import { createOomKills, type OomKills } from './oom-kills';
 
 /** The statuses that have been seen. Each is asked for once in a state, since nothing that is read from it changes. */
 export interface Inventory {
@@ -39,7 +41,9 @@ function mayBeMarkedOom({ state, exitCode, reason, resources }: cri.ContainerSta
   return state === 'CONTAINER_EXITED' && exitCode === KILLED && reason !== 'OOMKilled' && !isUnlimited;
 }
 
-export function createInventory(client: CriClient, clock: Clock): Inventory {
+const uidOf = ({ labels }: { labels?: Record<string, string> }): string => labels?.[LABEL.podUid] ?? '';
+
+export function createInventory(client: CriClient, clock: Clock, oomKills: OomKills = createOomKills()): Inventory {
   const containers = new Map<string, ContainerEntry>();
   const sandboxes = new Map<string, cri.PodSandboxStatus>();
   const exits = new EventEmitter().setMaxListeners(0);
@@ -57,6 +61,8 @@ export function createInventory(client: CriClient, clock: Clock): Inventory {
     // The first exit that was shown stands, whatever an overlapping call brings back.
     const known = containers.get(id);
     if (known?.status.state === 'CONTAINER_EXITED') return known.status;
+    const wasKilled = status.reason === 'OOMKilled' || (status.exitCode === KILLED && !known?.killExpected);
+    if (wasKilled && oomKills.take(uidOf(status))) status = { ...status, reason: 'OOMKilled' };
     containers.set(id, { ...known, status });
     if (status.state === 'CONTAINER_EXITED') exits.emit(id);
     return status;
@@ -75,7 +81,9 @@ export function createInventory(client: CriClient, clock: Clock): Inventory {
     if (known && (known.state === 'SANDBOX_READY' || listed.state !== 'SANDBOX_READY')) return known;
     const reply = await client.call('PodSandboxStatus', { podSandboxId: listed.id }, signal).catch(unlessGone);
     const status = reply?.status;
-    if (status && isComplete(status)) sandboxes.set(listed.id, status);
+    if (!status || !isComplete(status)) return status;
+    sandboxes.set(listed.id, status);
+    oomKills.watch(uidOf(status));
     return status;
   }
 
@@ -86,7 +94,9 @@ export function createInventory(client: CriClient, clock: Clock): Inventory {
     inspect,
     forget(id) {
       containers.delete(id);
+      const sandbox = sandboxes.get(id);
       sandboxes.delete(id);
+      if (sandbox && ![...sandboxes.values()].map(uidOf).includes(uidOf(sandbox))) oomKills.forget(uidOf(sandbox));
     },
     cached: (id) => containers.get(id)?.status,
     isSandbox: (id) => sandboxes.has(id),

@@ -19,7 +19,8 @@ async function limitsOfAllPods(reserved: Values<typeof RESERVED>, rootDir: strin
   const { allocatable } = await readMachine({ systemReserved, kubeReserved, rootDir, evictionHard: {} });
   const reservedPids = parseQuantity(systemReserved.pid ?? 0) + parseQuantity(kubeReserved.pid ?? 0);
   if (reservedPids === 0) return allocatable;
-  const pid = Number(await readFile('/proc/sys/kernel/pid_max', 'utf8')) - reservedPids;
+  const maxima = ['pid_max', 'threads-max'].map((name) => readFile(`/proc/sys/kernel/${name}`, 'utf8').then(Number));
+  const pid = Math.min(...(await Promise.all(maxima))) - reservedPids;
   if (pid > 0) return { ...allocatable, pid };
   throw new PodwrightError(
     'invalid-config',

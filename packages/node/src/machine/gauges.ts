@@ -14,17 +14,19 @@ export interface Gauge {
 export type Gauges = Record<'memory.available' | 'nodefs.available' | 'nodefs.inodesFree' | 'pid.available', Gauge>;
 
 export async function readGauges(rootDir: string): Promise<Gauges> {
-  const [disk, pidMax, load] = await Promise.all([
+  const [disk, pidMax, threadsMax, load] = await Promise.all([
     fileSystemOf(resolve(rootDir)),
     textOrEmpty('/proc/sys/kernel/pid_max'),
+    textOrEmpty('/proc/sys/kernel/threads-max'),
     textOrEmpty('/proc/loadavg'),
   ]);
   const tasks = Number(/\/(\d+)/.exec(load)?.[1] ?? 0);
+  const maxTasks = Math.min(Number(pidMax), Number(threadsMax) || Infinity);
   return {
     'memory.available': { available: freemem(), total: totalmem() },
     'nodefs.available': { available: disk.bavail * disk.bsize, total: disk.blocks * disk.bsize },
     'nodefs.inodesFree': { available: disk.ffree, total: disk.files },
-    'pid.available': { available: Number(pidMax) - tasks, total: Number(pidMax) },
+    'pid.available': { available: maxTasks - tasks, total: maxTasks },
   };
 }
 

@@ -17,7 +17,7 @@ export default defineConfig({
     include: [process.env.E2E_AGENT === 'kubelet' ? 'e2e/conformance/*.test.ts' : 'e2e/**/*.test.ts'],
     exclude: [
       '**/node_modules/**',
-      'e2e/install/**',
+      'e2e/{guest,install}/**',
       ...(process.env.DOCKER_HOST ? NOT_ON_DOCKER : ['e2e/**/docker*']),
     ],
     // There is one node, and each file runs an agent of its own on it.

@@ -18,7 +18,7 @@ it('evicts the pod that takes the memory, and no other, with no OOM kill', async
   await greedy.until('Failed', phase('Failed'), SLOW);
   expect(greedy.current.status).toMatchObject({
     reason: 'Evicted',
-    message: expect.stringMatching(/^The node was low on resource: memory\..* Container main was using \d+Ki/),
+    message: expect.stringMatching(/^The node was low on resource: memory\..* Container main was using \d+[KM]i/),
   });
   expect(condition(greedy.current, 'DisruptionTarget').reason).toBe('TerminationByKubelet');
   await expect

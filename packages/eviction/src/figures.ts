@@ -17,8 +17,13 @@ const BINARY = ['Ki', 'Mi', 'Gi', 'Ti'].map((suffix, index) => ({ suffix, size: 
 const DECIMAL = ['k', 'M', 'G', 'T'].map((suffix, index) => ({ suffix, size: 1000 ** (index + 1) }));
 
 /** The shortest quantity that is exactly this amount, such as `10Mi` or `2G`. */
-export function formatQuantity(amount: number): string {
-  return [...BINARY, ...DECIMAL]
+export const formatQuantity = (amount: number): string => shortestIn([...BINARY, ...DECIMAL], amount);
+
+/** The kubelet writes what it has measured in binary units, even where a decimal one is shorter. */
+export const formatMeasured = (amount: number): string => shortestIn(BINARY, amount);
+
+function shortestIn(units: typeof BINARY, amount: number): string {
+  return units
     .filter(({ size }) => amount % size === 0)
     .map(({ suffix, size }) => `${amount / size}${suffix}`)
     .reduce((shortest, each) => (each.length < shortest.length ? each : shortest), String(amount));

@@ -1,6 +1,6 @@
 import type { ContainerStats, FsStats, Pod, PodStats } from '@podwright/contracts';
 import { amountOf, containersOf, containerStatusesOf, podAmountOf } from '@podwright/pod-model';
-import { formatBytes, formatQuantity, ifFresh, MAX_AGE_MS, MAX_WALK_AGE_MS, sum } from '../figures';
+import { formatBytes, formatMeasured, formatQuantity, ifFresh, MAX_AGE_MS, MAX_WALK_AGE_MS, sum } from '../figures';
 import { isCritical, priorityOf, type Victim } from '../victims';
 import type { EvictionInput, MetThreshold } from './decision';
 import type { Resource, Threshold } from './policy';
@@ -72,10 +72,10 @@ function messageFor({ threshold: { resource }, level, available }: MetThreshold,
       const used = sum(stats.containers.filter((each) => each.name === name).map(usedBy));
       if (used <= amountOf(resources, 'requests', resource)) return [];
       const request = resources?.requests?.[resource] ?? 0;
-      return `Container ${name} was using ${formatQuantity(used)}, request is ${request}, has larger consumption of ${resource}. `;
+      return `Container ${name} was using ${formatMeasured(used)}, request is ${request}, has larger consumption of ${resource}. `;
     },
   );
-  const figures = `Threshold quantity: ${formatQuantity(level)}, available: ${formatQuantity(available)}. `;
+  const figures = `Threshold quantity: ${formatQuantity(level)}, available: ${formatMeasured(available)}. `;
   return `The node was low on resource: ${resource}. ${figures}${offenders.join('')}`;
 }
 

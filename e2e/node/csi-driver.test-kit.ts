@@ -14,10 +14,13 @@ const run = (...command) => promisify(execFile)(command[0], command.slice(1));
 /** A bound claim of this name, on a new PersistentVolume. */
 export async function createClaim(name, source) {
   const common = { accessModes: ['ReadWriteOnce'], storageClassName: '' };
-  const spec = { ...common, capacity: { storage: '1Gi' }, claimRef: { namespace: 'default', name }, ...source };
+  const spec = { ...common, capacity: { storage: '1Gi' }, ...source };
   await api('POST', '/api/v1/persistentvolumes', { metadata: { name }, spec });
   const wanted = { ...common, volumeName: name, resources: { requests: { storage: '1Gi' } } };
   await api('POST', `${NAMESPACE}/persistentvolumeclaims`, { metadata: { name }, spec: wanted });
+  const isBound = async () =>
+    (await api('GET', `${NAMESPACE}/persistentvolumeclaims/${name}`)).status.phase === 'Bound';
+  await eventually('the claim is bound', isBound);
 }
 
 export async function startDriver(spec = {}) {

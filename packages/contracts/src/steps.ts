@@ -61,7 +61,7 @@ export interface PodStep<Host = PluginHost> {
    */
   prepare?(context: PrepareContext<Host>): MaybeAsync<void>;
   adjustSandbox?(context: StepContext<Host>): MaybeAsync<SandboxDelta | undefined>;
-  /** Called before each instance is created. */
+  /** Called before each instance is created, and at times to learn whether one that runs could be made again. */
   adjustContainer?(context: StepContext<Host> & ContainerRequest): MaybeAsync<ContainerDelta | undefined>;
   /** Tried after the pod's own Secrets. If it rejects, the credentials of the other steps are still tried. */
   credentials?(image: string, context: CredentialsContext<Host>): MaybeAsync<RegistryCredentials[]>;

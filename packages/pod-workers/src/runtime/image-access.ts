@@ -2,6 +2,8 @@ import { createHash } from 'node:crypto';
 import type { Image, Images, NodeState, PullOptions, RegistryCredentials } from '@podwright/contracts';
 
 const CREDENTIALS_PER_IMAGE = 32;
+/** Each costs a call to the runtime at every start, and a tenant can cancel pulls of any number of names. */
+const MOST_CANCELLED_PULLS = 16;
 
 /** This is stored as it is. */
 interface PullRecords {
@@ -58,6 +60,17 @@ export function createImageAccess(runtime: { images?: Images }, state: NodeState
     if (removed.length > 0) await store({ private: without(records().private, removed) });
   }
 
+  /** Records what the oldest cancelled pulls have brought by now, and forgets them. */
+  async function settleCancelled(signal: AbortSignal): Promise<void> {
+    const cancelled = Object.entries(records().pulling).filter(([name]) => !pullsUnderWay.has(name));
+    for (const [name, { publicId }] of cancelled.slice(0, -MOST_CANCELLED_PULLS)) {
+      const id = (await runtime.images!.find(name, signal))?.id;
+      if (pullsUnderWay.has(name)) continue;
+      const brought = id === undefined || id === publicId ? {} : { [id]: [] };
+      await store({ private: { ...brought, ...records().private }, pulling: without(records().pulling, [name]) });
+    }
+  }
+
   async function pullAnonymously(name: string, options: PullOptions): Promise<Image> {
     const image = await runtime.images!.pull(name, options);
     const { private: restricted, pulling } = records();
@@ -70,6 +83,7 @@ export function createImageAccess(runtime: { images?: Images }, state: NodeState
 
   async function pullWith(credentials: RegistryCredentials, name: string, options: PullOptions): Promise<Image> {
     const { signal } = options;
+    await settleCancelled(signal);
     const present = await runtime.images!.find(name, signal);
     const publicId = present && !(await digestsFor(present, signal)) ? present.id : undefined;
     const wasUnrecorded = Object.hasOwn(records().pulling, name) && present !== undefined && !publicId;

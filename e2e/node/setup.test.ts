@@ -146,11 +146,11 @@ describe.concurrent('the pod setup', () => {
 
   it('names the field of a volume that it cannot look after', async () => {
     const pod = await Pod.create({
-      volumes: [{ name: 'p', persistentVolumeClaim: { claimName: 'c' } }],
+      volumes: [{ name: 'p', iscsi: { targetPortal: '127.0.0.1', iqn: 'iqn.2030-01.test.lab:disk', lun: 0 } }],
       containers: [container('main')],
     });
     const { pod: refused } = await pod.until('refused', waiting('UnsupportedField'));
-    expect(status(refused, 'main').state.waiting.message).toContain('spec.volumes[0].persistentVolumeClaim');
+    expect(status(refused, 'main').state.waiting.message).toContain('spec.volumes[0].iscsi');
   });
 
   it('rejects a pod with an unsafe sysctl', async () => {

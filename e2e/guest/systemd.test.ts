@@ -45,7 +45,9 @@ it('does not restart an agent whose configuration is bad', async () => {
 it('makes and removes slices with no D-Bus daemon', async () => {
   await sh('systemctl mask --runtime --now dbus.socket dbus.service; rm -f /run/dbus/system_bus_socket');
   onTestFinished(async () => {
-    await sh('systemctl unmask --runtime dbus.socket dbus.service; systemctl start dbus.socket dbus.service');
+    // Other tests need systemd and logind on the new bus.
+    await sh(`systemctl unmask --runtime dbus.socket dbus.service; systemctl start dbus.socket dbus.service
+      systemctl daemon-reexec; systemctl restart systemd-logind; systemd-inhibit --list`);
   });
   await expect(sh('busctl list')).rejects.toThrow('Failed to connect');
   await startAgent();

@@ -18,7 +18,10 @@ export function planResize(input: PlanInput): Action[] {
   });
   if (ids.length > 0) return [{ kind: 'resize', step: 'update-containers', revision, ids }];
 
-  const mayHaveOldLimits = affected.some((own) => staleResources(own) || isStarting(input, own));
+  // An instance that is only created keeps the limits that it was created with until it runs.
+  const mayHaveOldLimits = affected.some(
+    (own) => staleResources(own) || isStarting(input, own) || own.current?.state === 'created',
+  );
   return record.peakLimits && !mayHaveOldLimits ? [{ kind: 'resize', step: 'shrink-cgroup', revision }] : [];
 }
 

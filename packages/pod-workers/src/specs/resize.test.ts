@@ -101,6 +101,21 @@ it("starts a container that was not running with its new resources, once the pod
   expect(node.instance('app').config.resources.cpuQuotaMicros).toBe(30_000);
 });
 
+it("keeps the pod's cgroup large until an instance that an earlier agent only created has its new limits", async () => {
+  let canStart = false;
+  const runtime = (real) => ({
+    startContainer: (...args) => (canStart ? real.startContainer(...args) : hang()),
+    updateResources: (...args) => (node.note('cgroup app'), real.updateResources(...args)),
+  });
+  const node = await startResizing(sized('web', exactly(200)), { runtime });
+  await node.stop();
+  await node.resize(exactly(100));
+  canStart = true;
+  await node.start();
+  await node.wait(1);
+  expect(node.cgroups()).toEqual(['pod 200', 'app', 'pod 100']);
+});
+
 it.each([
   [exactly(2000), "Node didn't have enough capacity: cpu, requested: 2000, capacity: 1000"],
   [

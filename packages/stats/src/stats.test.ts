@@ -52,7 +52,7 @@ describe.each(['v1', 'v2'])('on cgroup %s', (version) => {
   });
 
   it("serves cAdvisor's series", async () => {
-    const find = finder((await startNode({ version }).get('/metrics/cadvisor')).body);
+    const find = finder(await startNode({ version }).get('/metrics/cadvisor'));
     const app = { container: 'app', image: 'app:1', name: 'c1', pod: 'web', id: `${POD_CGROUP}/c1` };
     const ofPod = { container: '', image: '', pod: 'web' };
     const ofApp = (names) => names.map((name) => find(`container_${name}`, app));
@@ -246,7 +246,7 @@ it('gives metrics-server each figure with the time at which it was read', async 
   const readAt = clock.now();
   await get('/metrics/resource');
   await clock.advance(500);
-  const families = (await get('/metrics/resource')).body;
+  const families = await get('/metrics/resource');
   expect(families.find(({ name }) => name === 'container_cpu_usage_seconds_total')).toMatchObject({
     type: 'counter',
     samples: [{ labels: { container: 'app', namespace: 'default', pod: 'web' }, value: 2, timestamp: readAt }],

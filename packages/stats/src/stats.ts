@@ -30,7 +30,6 @@ export interface StatsOptions {
 }
 
 const OFF = 'Statistics are off: this runtime does not measure its containers.';
-const PROMETHEUS_TEXT = { 'Content-Type': 'text/plain; version=0.0.4; charset=utf-8' };
 
 function createService(host: PluginHost, kernel: Kernel, sampler: Sampler): Stats {
   const { clock } = host;
@@ -86,7 +85,7 @@ export function statsOn(kernel: Kernel, options: StatsOptions): Plugin {
       const metrics = host.find(METRICS);
       if (!metrics) return { status: 404, body: 'This page needs the metrics plugin.' };
       const sample = await started().sampler.sample({ onlyCpuAndMemory: true, signal });
-      return { headers: PROMETHEUS_TEXT, body: metrics.format(familiesOf(sample)) };
+      return metrics.format(familiesOf(sample));
     });
 
   const summary = ifOn(async ({ query, signal }) => {

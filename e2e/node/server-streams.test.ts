@@ -56,7 +56,9 @@ describe.concurrent.each([
     expect(stdout + stderr).toContain('no-such-command');
   });
 
-  it('cp carries a large file both ways', async ({ expect }) => {
+  // Alone, so that it ends before the first keep-alive ping: one that reaches containerd after its last write can
+  // reset the connection, and lose the output that is still on its way.
+  it.sequential('cp carries a large file both ways', async ({ expect }) => {
     const copy = `${pod.dir}/copy-${name}`;
     expect(await run(['cp', `${pod.dir}/big`, `${pod.name}:/${name}`], '', env)).toMatchObject({ code: 0 });
     expect(await run(['cp', `${pod.name}:${name}`, copy], '', env)).toMatchObject({ code: 0 });

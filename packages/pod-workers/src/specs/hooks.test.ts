@@ -114,3 +114,21 @@ it('tries postStart again, and kills nothing, when the runtime does not answer',
   expect(node.story()).toEqual(['0 start app', '0.35 exec app true']);
   expect(node.isReady()).toBe(true);
 });
+
+it('runs a failing postStart once while an adopted pod is not prepared, and kills its container when it is', async () => {
+  let [isAdopted, hooks] = [false, 0];
+  const runtime = (real) => ({
+    exec: (...call) => (isAdopted && ++hooks < 5 ? real.exec(...call) : new Promise(() => {})),
+  });
+  const setup = () => ({
+    prepare: async () => void (isAdopted && (await new Promise((done) => node.clock.after(4000, done)))),
+  });
+  const containers = [container('app', { lifecycle: { postStart: run('false') } })];
+  const node = await startNode(pod({ containers }), { runtime, setup });
+  isAdopted = true;
+  await node.restart();
+  await node.wait(3);
+  expect([hooks, node.container('app').restartCount]).toEqual([1, 0]);
+  await node.wait(10);
+  expect(node.container('app').lastState.terminated.message).toContain('its postStart hook failed');
+});

@@ -91,6 +91,8 @@ export function apply(state: WorkerState, fact: Fact, moment: Moment): WorkerSta
         ? { ...state, stopRequests: new Map(state.stopRequests).set(fact.id, fact.cause) }
         : state;
     case 'spared':
+      // A probe fails again by itself. A hook's failure stands, or the hook would be run again without pause.
+      if (state.stopRequests.get(fact.id)?.kind === 'post-start-hook') return state;
       return { ...state, stopRequests: new Map([...state.stopRequests].filter(([id]) => id !== fact.id)) };
     case 'marked-for-kill': {
       const { cause } = fact;

@@ -1,5 +1,5 @@
 import type { Clock, NodeEvent, PodEvent } from '@podwright/contracts';
-import { createTokenBucket, type TokenBucket } from './token-bucket';
+import { createTokenBucket, type TokenBucket } from '../token-bucket';
 
 const MAX_QUEUED = 2000;
 const MAX_QUEUED_PER_POD = 100;

@@ -2,7 +2,7 @@ import { messageOf, type EventSink } from '@podwright/contracts';
 import { createReconciler, hasStatus, pathIn, tolerate, type KubeClient, type Scope } from '@podwright/kube-client';
 import type { NodeOptions } from '../options';
 import { createEventQueue, type ClusterEvent, type Queued } from './event-queue';
-import { createTokenBucket } from './token-bucket';
+import { createTokenBucket } from '../token-bucket';
 
 /** Sends one event at a time, so that however many there are, no status waits behind them. */
 export function createEventSink(client: KubeClient, scope: Scope, options: NodeOptions): Required<EventSink> {

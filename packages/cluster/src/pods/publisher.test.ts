@@ -82,6 +82,32 @@ describe('statuses', () => {
     expect(sent()).toEqual(['PATCH', 'PATCH']);
   });
 
+  it('holds back intermediate statuses in a burst, and never a change of readiness, a crash or an end', async () => {
+    const pods = Array.from({ length: 56 }, (_, n) => boundPod({ name: `p${n}`, uid: `p${n}` }));
+    const { server, publish, watching, advanceUntil } = await startCluster({}, ({ server }) =>
+      pods.forEach((pod) => server.add('pods', pod)),
+    );
+    await watching();
+    const statusOf = ({ metadata }) => server.get('pods', metadata.name).status;
+    for (const pod of pods) await publish(pod, { message: 'first' });
+    const held = pods.filter((pod) => statusOf(pod)?.message !== 'first');
+    expect(held).toEqual(pods.slice(50));
+
+    const crashed = { containerStatuses: [{ name: 'app', state: { terminated: { exitCode: 1 } } }] };
+    for (const [index, status] of [ready('True'), crashed, { phase: 'Failed' }].entries()) {
+      await publish(held[index], status);
+      expect(statusOf(held[index])).toMatchObject(status);
+    }
+    await publish(held[0], ready('False'));
+    expect(statusOf(held[0])).toMatchObject(ready('False'));
+
+    await publish(held[5], { message: 'second' });
+    await advanceUntil(() =>
+      expect(held.slice(3).map((pod) => statusOf(pod)?.message)).toEqual(['first', 'first', 'second']),
+    );
+    expect(server.requests(/p55\/status/)).toHaveLength(1);
+  });
+
   it('leaves alone a new pod of the same name', async () => {
     const { server, publish, stored } = await start();
     server.muted = true;

@@ -4,6 +4,7 @@ import { API_SOURCE } from '@podwright/pod-model';
 import { chooseMirrored, isCurrentMirror, isMirror, mirroredUid, mirrorOf } from './mirror';
 import { keyOf, type PodStore } from './pod-store';
 import { statusPatch } from './status-patch';
+import { createStatusRate, isIntermediate } from './status-rate';
 
 /** How often a status is sent as a change to one exact version, before a busy pod gets it regardless. */
 const EXACT_ATTEMPTS = 3;
@@ -28,6 +29,8 @@ interface Published {
   /** What the API server held once it had this view's status. It may store a status differently from how it got it. */
   stored?: Pod;
   repairedAt?: number;
+  /** When the pod's next intermediate status may go. A newer one takes the place of one that waits. */
+  sendAt?: number;
 }
 
 /** Keeps the API server's pods as the agent sees them: their statuses, their mirrors and their final deletion. */
@@ -35,6 +38,7 @@ export function createPublisher(scope: Scope, { store, pods, node }: PublisherOp
   const { clock } = scope;
   // By name and then by UID, since a successor may arrive while its predecessor stops.
   const byName = new Map<string, Map<string, Published>>();
+  const nextSendAt = createStatusRate(clock);
   const reconciler = createReconciler(scope, { describe: (key) => `publish the pod ${key}`, reconcile });
 
   async function reconcile(key: string): Promise<number | void> {
@@ -75,11 +79,14 @@ export function createPublisher(scope: Scope, { store, pods, node }: PublisherOp
   async function writeStatus(published: Published, known: Pod): Promise<number | void> {
     const { view, stored, repairedAt = -Infinity } = published;
     if (stored?.metadata.resourceVersion === known.metadata.resourceVersion) return;
-    if (stored && statusPatch(known.status, view.pod.status)) {
-      const waitMs = repairedAt + REPAIR_PERIOD_MS - clock.monotonic();
+    if (statusPatch(known.status, view.pod.status)) {
+      published.sendAt = isIntermediate(known, view.pod.status) ? (published.sendAt ?? nextSendAt()) : undefined;
+      const repairAt = stored ? repairedAt + REPAIR_PERIOD_MS : -Infinity;
+      const waitMs = Math.max(published.sendAt ?? -Infinity, repairAt) - clock.monotonic();
       if (waitMs > 0) return waitMs;
-      published.repairedAt = clock.monotonic();
+      if (stored) published.repairedAt = clock.monotonic();
     }
+    published.sendAt = undefined;
     published.stored = await send(view, known);
   }
 
@@ -104,7 +111,9 @@ export function createPublisher(scope: Scope, { store, pods, node }: PublisherOp
   return {
     publish(view) {
       const key = keyOf(view.pod.metadata);
-      byName.set(key, (byName.get(key) ?? new Map<string, Published>()).set(view.pod.metadata.uid, { view }));
+      const { uid } = view.pod.metadata;
+      const byUid = byName.get(key) ?? new Map<string, Published>();
+      byName.set(key, byUid.set(uid, { view, sendAt: byUid.get(uid)?.sendAt }));
       return reconciler.wake(key);
     },
     forget(pod) {

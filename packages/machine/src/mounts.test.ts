@@ -37,6 +37,12 @@ it('finds a mount under a root folder that is a link, and removes nothing around
   expect(existsSync(join(folder, 'real/pod/data'))).toBe(true);
 });
 
+it('finds a mount whose name the table escapes', async () => {
+  const point = join(tempFolder(), 'my data');
+  machine.points = [point.replace(' ', '\\040')];
+  expect(await isMountPoint(point)).toBe(true);
+});
+
 it('removes trees without following links, and passes over those that are missing', async () => {
   const [folder, outside] = [tempFolder(), tempFolder()];
   writeFileSync(join(outside, 'kept'), '');

@@ -36,8 +36,11 @@ export function processMayMount(): boolean {
 
 /** Oldest first. Reading it touches no file system, so it never hangs. It is empty where there is no `/proc`. */
 export async function readMountTable(): Promise<MountEntry[]> {
-  return parseMountTable((await readFile('/proc/self/mountinfo', 'utf8').catch(ignoreMissing)) ?? '');
+  return parseMountTable(await readMountInfo());
 }
+
+const readMountInfo = async (): Promise<string> =>
+  (await readFile('/proc/self/mountinfo', 'utf8').catch(ignoreMissing)) ?? '';
 
 export function parseMountTable(mountinfo: string): MountEntry[] {
   const unescape = (text: string = ''): string =>
@@ -60,7 +63,10 @@ export async function asInMountTable(path: string): Promise<string> {
 
 /** The mount points at or under the paths, whose parents must be the agent's own. One with two mounts is listed twice. */
 export async function mountsUnder(...paths: string[]): Promise<string[]> {
-  const [table, folders] = await Promise.all([readMountTable(), Promise.all(paths.map(asInMountTable))]);
+  const [mountinfo, folders] = await Promise.all([readMountInfo(), Promise.all(paths.map(asInMountTable))]);
+  // The table has several lines for each pod of the node, so only those with an escape or a folder in them are parsed.
+  const mayMatch = (line: string): boolean => line.includes('\\') || folders.some((folder) => line.includes(folder));
+  const table = parseMountTable(mountinfo.split('\n').filter(mayMatch).join('\n'));
   return table.map(({ point }) => point).filter((point) => folders.some((folder) => isWithin(point, folder)));
 }
 

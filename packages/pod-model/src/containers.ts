@@ -10,15 +10,19 @@ export interface PodContainer {
   path: ['spec', 'initContainers' | 'containers' | 'ephemeralContainers', number];
 }
 
+const FIELDS = ['initContainers', 'containers', 'ephemeralContainers'] as const;
+const ROLES = { initContainers: 'init', containers: 'regular', ephemeralContainers: 'ephemeral' } as const;
+
 /** Init containers and sidecars as declared, then regular containers, then ephemeral ones: the order they start in. */
 export function containersOf({ spec }: PodManifest): PodContainer[] {
-  const listed = (field: PodContainer['path'][1], role: (container: Container) => Role): PodContainer[] =>
-    (spec[field] ?? []).map((container, index) => ({ container, role: role(container), path: ['spec', field, index] }));
-  return [
-    ...listed('initContainers', ({ restartPolicy }) => (restartPolicy === 'Always' ? 'sidecar' : 'init')),
-    ...listed('containers', () => 'regular'),
-    ...listed('ephemeralContainers', () => 'ephemeral'),
-  ];
+  const all: PodContainer[] = [];
+  for (const field of FIELDS) {
+    spec[field]?.forEach((container, index) => {
+      const isSidecar = field === 'initContainers' && container.restartPolicy === 'Always';
+      all.push({ container, role: isSidecar ? 'sidecar' : ROLES[field], path: ['spec', field, index] });
+    });
+  }
+  return all;
 }
 
 export function containerStatusesOf(status: PodStatus = {}): ContainerStatus[] {

@@ -1,6 +1,7 @@
 export { onAbort, retryDelay, sleep, systemClock, withDeadline, type Cancel, type Clock } from './clock';
 export * from './cluster';
 export { contain, hasCode, messageOf, PodwrightError, type ErrorCode, type FieldPath, type Problem } from './errors';
+export { createLimiter, type Limiter } from './limiter';
 export { printable, silentLog, type Log, type LogFields } from './log';
 export * from './metrics';
 export * from './plugin-registration';

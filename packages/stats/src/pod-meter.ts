@@ -2,6 +2,7 @@ import { posix } from 'node:path';
 import {
   VOLUME_STATS,
   type DiskUsage,
+  type Limiter,
   type PluginHost,
   type Pod,
   type PodView,
@@ -12,7 +13,7 @@ import { VOLUME_FOLDERS, volumeKindOf, type MountEntry, type PodLayout } from '@
 import { containerStatusesOf, instanceIdOf } from '@podwright/pod-model';
 import { measureFiles, measureLogs, measureVolume, walk, type FileSystem } from './disks';
 import type { Kernel, NetworkInterface } from './kernel/kernel';
-import { sampled, type Limiter, type Sampled } from './sampling';
+import { sampled, type Sampled } from './sampling';
 import { createRate, fromRuntime, readCgroup, sumOf, type Usage } from './usage';
 
 /** `at` is in milliseconds since the epoch. */
@@ -98,7 +99,7 @@ export function createPodMeter(deps: MeterDeps, first: PodView): PodMeter {
   /** The runtime is asked once for each instance or sandbox. */
   async function locate(id: string): Promise<Location> {
     if (!locations.has(id)) {
-      const pid = await deps.limitCalls(async () => runtime.pid?.(id, signal));
+      const pid = await deps.limitCalls(signal, async () => runtime.pid?.(id, signal));
       const cgroup = pid && kernel.cgroupOf(pid, id);
       locations.set(id, cgroup ? { pid, cgroup } : undefined);
     }
@@ -112,7 +113,7 @@ export function createPodMeter(deps: MeterDeps, first: PodView): PodMeter {
       const location = await locate(sample.id);
       const read = location && readCgroup(kernel, location.cgroup, clock.now());
       if (read?.cpu && read.memory) return addRate(read, clock.monotonic());
-      const told = await deps.limitCalls(() => runtime.usage(sample.id, signal));
+      const told = await deps.limitCalls(signal, () => runtime.usage(sample.id, signal));
       return addRate(told && fromRuntime(told, clock.now()), clock.monotonic());
     });
     return { sample, usage };
@@ -163,7 +164,7 @@ export function createPodMeter(deps: MeterDeps, first: PodView): PodMeter {
   }
 
   const disks = sampled(host, `the files of pod ${podName}`, () =>
-    deps.limitWalks(async () => {
+    deps.limitWalks(signal, async () => {
       const began = clock.monotonic();
       await measureDisks();
       const took = clock.monotonic() - began;

@@ -1,10 +1,10 @@
 import { setImmediate } from 'node:timers/promises';
-import { onAbort, type PluginHost, type PodView, type SummaryOptions } from '@podwright/contracts';
+import { createLimiter, onAbort, type PluginHost, type PodView, type SummaryOptions } from '@podwright/contracts';
 import { podLayout, readMountTable } from '@podwright/machine';
 import type { Kernel } from './kernel/kernel';
 import { createNodeMeter, type NodeDisks, type NodeMeter, type NodeMeterOptions, type NodeUsage } from './node-meter';
 import { createPodMeter, SLOW_WALK_MS, type MeterDeps, type PodMeter, type PodSample } from './pod-meter';
-import { createLimiter, sampled, waitBriefly } from './sampling';
+import { sampled, waitBriefly } from './sampling';
 
 export interface Sample {
   node: NodeUsage & NodeDisks;
@@ -37,8 +37,8 @@ export function createSampler(host: PluginHost, kernel: Kernel, options: NodeMet
     layout: podLayout(options.rootDir),
     mountTable: () => mounts.refresh(DEFAULT_MAX_AGE_MS).then(() => mounts.latest ?? []),
     nextTurn: () => (turn = turn.then(() => setImmediate())),
-    limitCalls: createLimiter(host, CALLS_AT_ONCE, SLOW_CALL_MS),
-    limitWalks: createLimiter(host, WALKS_AT_ONCE, SLOW_WALK_MS),
+    limitCalls: createLimiter(host.clock, CALLS_AT_ONCE, SLOW_CALL_MS),
+    limitWalks: createLimiter(host.clock, WALKS_AT_ONCE, SLOW_WALK_MS),
   };
 
   function drop(uid: string): void {

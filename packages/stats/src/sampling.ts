@@ -53,30 +53,3 @@ export function waitBriefly({ clock }: SamplingHost, work: Promise<unknown>[], s
     void Promise.allSettled(work).then(finish);
   });
 }
-
-export type Limiter = <T>(job: () => Promise<T>) => Promise<T>;
-
-/** Runs a few jobs at once. One that takes over `slowMs` stops counting, so that it holds up no other. */
-export function createLimiter({ clock }: SamplingHost, atOnce: number, slowMs: number): Limiter {
-  const waiting: (() => void)[] = [];
-  let free = atOnce;
-  return async (job) => {
-    if (free > 0) free--;
-    else await new Promise<void>((resolve) => waiting.push(resolve));
-    let isHeld = true;
-    const release = (): void => {
-      if (!isHeld) return;
-      isHeld = false;
-      const next = waiting.shift();
-      if (next) next();
-      else free++;
-    };
-    const cancel = clock.after(slowMs, release);
-    try {
-      return await job();
-    } finally {
-      cancel();
-      release();
-    }
-  };
-}

@@ -1,4 +1,5 @@
 import {
+  createLimiter,
   onAbort,
   withDeadline,
   type Activity,
@@ -10,7 +11,6 @@ import {
   type Runtime,
   type RuntimeStats,
 } from '@podwright/contracts';
-import { createLimiter } from './limiter';
 
 const READ_MS = 30_000;
 const CHANGE_MS = 120_000;

@@ -1,4 +1,4 @@
-import { onAbort, type Clock } from '@podwright/contracts';
+import { onAbort, type Clock } from './clock';
 
 export type Limiter = <T>(signal: AbortSignal, work: () => Promise<T>) => Promise<T>;
 

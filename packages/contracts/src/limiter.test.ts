@@ -1,10 +1,11 @@
-import { sleep } from '@podwright/contracts';
-import { createManualClock } from '@podwright/testing';
-import { expect, it } from 'vitest';
+import { afterEach, beforeEach, expect, it, vi } from 'vitest';
+import { sleep, systemClock as clock } from './clock';
 import { createLimiter } from './limiter';
 
+beforeEach(() => vi.useFakeTimers());
+afterEach(() => vi.useRealTimers());
+
 function limiterOf(width) {
-  const clock = createManualClock();
   const limit = createLimiter(clock, width, 1000);
   /** Resolves to the moment that the call was let in. */
   const call = (ms, signal = new AbortController().signal) =>
@@ -13,22 +14,22 @@ function limiterOf(width) {
       await sleep(clock, ms);
       return began;
     });
-  return { clock, limit, call };
+  return { limit, call };
 }
 
 it.each([
   ['lets so many run at once, in order of arrival', 2, [100, 300, 100, 100], [0, 0, 100, 200]],
   ['takes the place of a slow call away, once', 1, [1500, 800, 100], [0, 1000, 1800]],
 ])('%s', async (_, width, durations, beginnings) => {
-  const { clock, call } = limiterOf(width);
+  const { call } = limiterOf(width);
   const calls = Promise.all(durations.map((ms) => call(ms)));
-  await clock.advance(1900);
+  await vi.advanceTimersByTimeAsync(1900);
   expect(await calls).toEqual(beginnings);
-  expect(clock.pendingTimers()).toBe(0);
+  expect(vi.getTimerCount()).toBe(0);
 });
 
 it('loses no place to a call that fails or that gives up waiting', async () => {
-  const { clock, limit, call } = limiterOf(1);
+  const { limit, call } = limiterOf(1);
   const impatient = new AbortController();
   const calls = Promise.allSettled([
     limit(new AbortController().signal, () => Promise.reject('failed')),
@@ -37,6 +38,6 @@ it('loses no place to a call that fails or that gives up waiting', async () => {
     call(100),
   ]);
   impatient.abort('gave up');
-  await clock.advance(100);
+  await vi.advanceTimersByTimeAsync(100);
   expect((await calls).map(({ reason, value }) => reason ?? value)).toEqual(['failed', 'gave up', 'too late', 0]);
 });

@@ -101,6 +101,14 @@ const LOADS = {
     for (const version of versions) await map.update({ version }).then(() => sleep(0.25));
     for (const { name } of spec.volumes) await fileBecomes(`${volumeOf(pod, name)}/version`, versions.at(-1));
   },
+  async [`a pod of ${scaled(1000)} containers whose image is missing`]() {
+    const missing = { image: 'lab.test/missing:1', imagePullPolicy: 'Never' };
+    await createPod(
+      { containers: times(1000, (index) => container(`c${index}`, IDLE, missing)) },
+      { untilReady: false },
+    );
+    await sleep(scaled(20));
+  },
   async 'the agent can open no descriptor'() {
     const prlimit = (...args) =>
       execFileSync('prlimit', ['--pid', String(agent.process.pid), ...args], { encoding: 'utf8' });

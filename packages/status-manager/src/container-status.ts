@@ -11,9 +11,13 @@ const LOST: ContainerState = {
 
 export const isOver = ({ stage }: PodFacts): boolean => stage === 'stopped' || stage === 'finished';
 
-export function containerStatus(subject: PodContainer, facts: PodFacts): ContainerStatus {
+export function containerStatus(
+  subject: PodContainer,
+  given: ContainerFacts | undefined,
+  facts: PodFacts,
+): ContainerStatus {
   const { container, role } = subject;
-  const own = shownOf(facts.containers.find(({ name }) => name === container.name) ?? { name: container.name });
+  const own = shownOf(given ?? { name: container.name });
   const { current } = own;
   const { state, lastState } = statesOf(subject, own, facts);
   const started = Boolean(state.running && own.started);

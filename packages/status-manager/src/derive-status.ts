@@ -39,7 +39,11 @@ export function deriveStatus(facts: PodFacts, options: DeriveOptions): PodStatus
 
 function fullStatus(facts: PodFacts, { now, hostIps, earlier = [], readiness }: DeriveOptions): PodStatus {
   const { pod, sandbox } = facts;
-  const all = containersOf(pod).map((subject) => ({ role: subject.role, status: containerStatus(subject, facts) }));
+  const byContainer = new Map(facts.containers.map((container) => [container.name, container]));
+  const all = containersOf(pod).map((subject) => ({
+    role: subject.role,
+    status: containerStatus(subject, byContainer.get(subject.container.name), facts),
+  }));
   const having = (...roles: Role[]): ContainerStatus[] =>
     all.filter(({ role }) => roles.includes(role)).map(({ status }) => status);
 
@@ -51,7 +55,7 @@ function fullStatus(facts: PodFacts, { now, hostIps, earlier = [], readiness }: 
       ready,
       started,
       sidecar: role === 'sidecar',
-      instanceId: state.running && facts.containers.find((container) => container.name === name)?.current?.id,
+      instanceId: state.running && byContainer.get(name)?.current?.id,
     })),
     sandboxId: sandbox?.state === 'ready' ? sandbox.id : undefined,
     terminating: facts.stage !== 'active',

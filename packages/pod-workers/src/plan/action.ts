@@ -1,4 +1,5 @@
 import type { ContainerFacts, StopCause } from '@podwright/contracts';
+import { indexBy } from '../state/index-by';
 import type { WorkerState } from '../state/state';
 
 /** What should be under way. A plan names an action for as long as it is wanted, and it is cancelled once it is not. */
@@ -30,12 +31,25 @@ export type WaitingReason = NonNullable<ContainerFacts['waiting']>;
 export interface PlanInput extends WorkerState {
   readonly age: number;
   /** Actions that have begun and whose effect `observed` may not show yet, and those that keep failing. */
-  readonly underWay: readonly { action: Action; waiting?: WaitingReason }[];
+  readonly underWay: readonly UnderWay[];
 }
+
+interface UnderWay {
+  action: Action;
+  waiting?: WaitingReason;
+}
+
+const inSlot = indexBy<UnderWay>(({ action }) => slotOf(action));
+
+/** What is under way for one container. */
+export const underWayFor = ({ underWay }: PlanInput, name: string): UnderWay | undefined =>
+  inSlot(underWay, containerSlot(name))[0];
+
+const containerSlot = (name: string): string => `container ${name}`;
 
 /** Actions with the same slot never overlap. */
 export function slotOf(action: Action): string {
-  if ('container' in action) return `container ${action.container}`;
+  if ('container' in action) return containerSlot(action.container);
   if (action.kind === 'create-sandbox' || action.kind === 'stop-sandboxes') return 'sandbox';
   return action.kind === 'clean-up' || action.kind === 'resize' || action.kind === 'wait' ? action.kind : 'setup';
 }

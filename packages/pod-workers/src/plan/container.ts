@@ -1,6 +1,13 @@
 import type { StopCause } from '@podwright/contracts';
 import { containerHash, type PodContainer } from '@podwright/pod-model';
-import { backoffDelay, currentInstance, isLive, restartsAgainst, type InstanceRecord } from '../state/record';
+import {
+  backoffDelay,
+  currentInstance,
+  instancesNamed,
+  isLive,
+  restartsAgainst,
+  type InstanceRecord,
+} from '../state/record';
 import type { Action, PlanInput } from './action';
 import { awaitsCgroup, mustRestartToResize } from './resize';
 
@@ -18,7 +25,7 @@ export function planStart(input: PlanInput, { container, role }: PodContainer): 
   }
 
   const isPrepared = role === 'ephemeral' ? done.prepared === revision : done.prepared !== undefined;
-  const hasOtherLive = observed.instances.some((instance) => instance.name === name && isLive(instance));
+  const hasOtherLive = instancesNamed(observed.instances, name).some(isLive);
   if (!record.sandbox || !isPrepared || hasOtherLive || (unconfirmed && !unconfirmed.has(name))) return [];
   if (awaitsCgroup(input, name)) return [];
   const sandboxId = record.sandbox.id;

@@ -17,9 +17,10 @@ export function plan(input: PlanInput): Action[] {
 /** A container keeps its newest instance and, for its logs, the dead one before it. */
 function planCleanUp({ record, observed, unconfirmed }: PlanInput): Action[] {
   if (unconfirmed || record.termination?.stopped) return [];
-  const isKept = (id: string): boolean =>
-    record.containers.some(({ current, previous }) => current?.id === id || (previous?.id === id && !isLive(previous)));
-  const instances = observed.instances.filter(({ id }) => !isKept(id)).map(({ id }) => id);
+  const kept = new Set(
+    record.containers.flatMap(({ current, previous }) => [current?.id, isLive(previous) ? undefined : previous?.id]),
+  );
+  const instances = observed.instances.map(({ id }) => id).filter((id) => !kept.has(id));
 
   const isUnused = (id: string): boolean => {
     const inside = observed.instances.filter(({ sandboxId }) => sandboxId === id);

@@ -1,7 +1,7 @@
 import { containersOf, hasEnded, shouldRestart, type PodContainer } from '@podwright/pod-model';
 import { currentInstance, isLive, isUsable, type InstanceRecord, type Termination } from '../state/record';
 import { failureOf } from '../state/restore';
-import type { PlanInput } from './action';
+import { underWayFor, type PlanInput } from './action';
 
 /** The container's newest instance, if that belongs to the pod's present sandbox. */
 function instanceInSandbox({ record }: PlanInput, name: string): InstanceRecord | undefined {
@@ -11,10 +11,8 @@ function instanceInSandbox({ record }: PlanInput, name: string): InstanceRecord 
 
 /** Whether the container has had its turn to start in the present sandbox. */
 export function isReached(input: PlanInput, name: string): boolean {
-  const isStarting = input.underWay.some(
-    ({ action, waiting }) =>
-      action.kind === 'start' && action.container === name && action.sandboxId === input.record.sandbox?.id && !waiting,
-  );
+  const { action, waiting } = underWayFor(input, name) ?? {};
+  const isStarting = action?.kind === 'start' && action.sandboxId === input.record.sandbox?.id && !waiting;
   return isStarting || instanceInSandbox(input, name) !== undefined;
 }
 

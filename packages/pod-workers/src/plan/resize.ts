@@ -2,7 +2,7 @@ import type { Container } from '@podwright/contracts';
 import { containersOf } from '@podwright/pod-model';
 import { containerRecord, type ContainerRecord } from '../state/record';
 import { changedResources, staleResources } from '../state/resources';
-import type { Action, PlanInput } from './action';
+import { underWayFor, type Action, type PlanInput } from './action';
 
 /** The pod's cgroup grows first and shrinks last, so that it always has room for its containers' limits. */
 export function planResize(input: PlanInput): Action[] {
@@ -40,8 +40,10 @@ export function mustRestartToResize(input: PlanInput, container: Container): boo
 const mustGrowCgroup = ({ record, done }: PlanInput): boolean => record.peakLimits !== undefined && !done.cgroupGrown;
 
 /** What an instance was given is known once its start has finished. */
-const isStarting = ({ underWay }: PlanInput, { name }: ContainerRecord): boolean =>
-  underWay.some(({ action, waiting }) => action.kind === 'start' && action.container === name && !waiting);
+function isStarting(input: PlanInput, { name }: ContainerRecord): boolean {
+  const { action, waiting } = underWayFor(input, name) ?? {};
+  return action?.kind === 'start' && !waiting;
+}
 
 function needsRestart({ resizePolicy }: Container, own: ContainerRecord): boolean {
   const stale = staleResources(own);

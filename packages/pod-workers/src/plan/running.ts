@@ -1,6 +1,6 @@
 import { containersOf, type PodContainer } from '@podwright/pod-model';
 import { currentInstance, isLive, isUsable } from '../state/record';
-import { slotOf, type Action, type PlanInput } from './action';
+import { underWayFor, type Action, type PlanInput } from './action';
 import { planLive, planStart } from './container';
 import { activeDeadlineAge, initializedCount, isDone, isReached } from './progress';
 import { planResize } from './resize';
@@ -28,29 +28,23 @@ function planSandbox(input: PlanInput): Action[] | undefined {
   return done.prepared === undefined ? [] : [{ kind: 'create-sandbox' }];
 }
 
+/** Regular containers first start one after another, hooks included. One that is waiting lets the next go. */
 function planContainers(input: PlanInput): Action[] {
   const initialized = initializedCount(input);
-  const actions: Action[] = [];
-  for (const subject of containersOf(input.pod)) {
-    const current = currentInstance(input.record, subject.container.name);
-    if (current && isLive(current)) actions.push(...planLive(input, subject, current));
-    else if (isDue(input, subject, initialized) && !isQueued(input, subject, actions)) {
-      actions.push(...planStart(input, subject));
-    }
-  }
-  return actions;
-}
+  let isEarlierStarting = false;
+  return containersOf(input.pod).flatMap((subject) => {
+    const { name } = subject.container;
+    const isRegular = subject.role === 'regular';
+    const current = currentInstance(input.record, name);
+    const isQueued = isRegular && isEarlierStarting && !isReached(input, name);
+    let actions: Action[] = [];
+    if (current && isLive(current)) actions = planLive(input, subject, current);
+    else if (!isQueued && isDue(input, subject, initialized)) actions = planStart(input, subject);
 
-/** Regular containers first start one after another, hooks included. One that is waiting lets the next go. */
-function isQueued(input: PlanInput, { container, role }: PodContainer, earlier: Action[]): boolean {
-  if (role !== 'regular' || isReached(input, container.name)) return false;
-  const isRegular = (name: string): boolean => input.pod.spec.containers.some((other) => other.name === name);
-  const isWaiting = (planned: Action): boolean =>
-    input.underWay.some(({ action, waiting }) => waiting && slotOf(action) === slotOf(planned));
-  return earlier.some(
-    (action) =>
-      (action.kind === 'start' || action.kind === 'post-start') && isRegular(action.container) && !isWaiting(action),
-  );
+    const isStarting = actions.some(({ kind }) => kind === 'start' || kind === 'post-start');
+    isEarlierStarting ||= isRegular && isStarting && !underWayFor(input, name)?.waiting;
+    return actions;
+  });
 }
 
 function isDue(input: PlanInput, subject: PodContainer, initialized: number): boolean {

@@ -1,7 +1,7 @@
 import type { StopCause } from '@podwright/contracts';
-import { containersOf, type PodContainer } from '@podwright/pod-model';
+import { containersOf } from '@podwright/pod-model';
 import { currentInstance, isLive, isUsable } from '../state/record';
-import type { Action, PlanInput } from './action';
+import { underWayFor, type Action, type PlanInput } from './action';
 import { planPostStart, planStart, planStop } from './container';
 
 /** The one way that a pod ends: containers, then the sandbox, then its volumes, and the rest if it is to be removed. */
@@ -19,11 +19,7 @@ function planDrain(input: PlanInput): Action[] {
   const { record, done, revision } = input;
   const actions = planStopAll(input, { kind: 'termination' });
   const needsPreparing =
-    done.prepared === undefined &&
-    containersOf(input.pod).some((subject, index, all) => {
-      const hasDied = currentInstance(record, subject.container.name)?.exit !== undefined;
-      return hasDied && isNeeded(input, subject, all.slice(index + 1));
-    });
+    done.prepared === undefined && [...neededSidecars(input)].some((name) => currentInstance(record, name)?.exit);
   return needsPreparing ? [{ kind: 'prepare', revision }, ...actions] : actions;
 }
 
@@ -38,23 +34,27 @@ function nothingMayRun(input: PlanInput): boolean {
   return !input.record.containers.some(({ name }) => mayRun(input, name));
 }
 
-function mayRun({ record, underWay }: PlanInput, name: string): boolean {
-  const isStarting = underWay.some(({ action }) => action.kind === 'start' && action.container === name);
-  return isStarting || isLive(currentInstance(record, name));
+function mayRun(input: PlanInput, name: string): boolean {
+  return underWayFor(input, name)?.action.kind === 'start' || isLive(currentInstance(input.record, name));
 }
 
-function isNeeded(input: PlanInput, { role }: PodContainer, later: PodContainer[]): boolean {
-  return role === 'sidecar' && later.some(({ container }) => mayRun(input, container.name));
+/** The names of those that were declared before a container which may still run. */
+function neededSidecars(input: PlanInput): Set<string> {
+  const all = containersOf(input.pod);
+  const last = all.findLastIndex(({ container }) => mayRun(input, container.name));
+  return new Set(
+    all.flatMap(({ container, role }, index) => (role === 'sidecar' && index < last ? container.name : [])),
+  );
 }
 
 /** Hooks run together, but a sidecar is signalled only when all that were declared after it have exited. */
 export function planStopAll(input: PlanInput, cause: StopCause): Action[] {
   const { record, age } = input;
-  const all = containersOf(input.pod);
-  return all.flatMap((subject, index): Action[] => {
+  const needed = neededSidecars(input);
+  return containersOf(input.pod).flatMap((subject): Action[] => {
     const { name } = subject.container;
     const current = currentInstance(record, name);
-    const mustStay = isNeeded(input, subject, all.slice(index + 1));
+    const mustStay = needed.has(name);
     const drain = mustStay && age < (record.termination?.deadlineAge ?? -Infinity) ? record.termination : undefined;
     const wait: Action[] = drain ? [{ kind: 'wait', untilAge: drain.deadlineAge }] : [];
 

@@ -158,3 +158,21 @@ it('spares a container that it could not make again, until the pod has been prep
   await node.wait(60);
   expect(node.restartCounts().app).toBeGreaterThan(0);
 });
+
+it('pauses a pod whose step was slow, for three times as long, and loses no change meanwhile', async () => {
+  let busyMs = 0;
+  const node = await startNode(pod(), { busyMs: () => busyMs });
+  const { report } = node.pods;
+  node.pods.report = (facts) => {
+    node.pods.report = report;
+    busyMs += 100;
+    report(facts);
+  };
+  const label = (version) => node.edit(({ metadata }) => (metadata.labels = { version }));
+  await label('slow');
+  await label('next');
+  await node.clock.advance(299);
+  expect(node.view().pod.metadata.labels).toEqual({ version: 'slow' });
+  await node.clock.advance(1);
+  expect(node.view().pod.metadata.labels).toEqual({ version: 'next' });
+});

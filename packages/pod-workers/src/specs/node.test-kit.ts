@@ -32,6 +32,7 @@ export const hang = () => new Promise(() => {});
  * pods of more: one with `undefined` is silent. `programs` is by container name, and a function there gets the attempt.
  * `runtime` and `setup` get the real thing and return the members to replace. A command is `true`, `false` or
  * `sleep N`, unless a program has an `exec` of its own. `workers` and `prober` are further options of those two.
+ * `busyMs` gives how long the agent has spent computing, which its clock adds.
  */
 export async function startNode(pods, options = {}) {
   const clock = createManualClock();
@@ -51,6 +52,7 @@ export async function startNode(pods, options = {}) {
   const timers = new Set();
   const agentClock = {
     ...clock,
+    monotonic: () => clock.monotonic() + (options.busyMs?.() ?? 0),
     after(ms, callback) {
       const cancel = clock.after(ms, () => (timers.delete(cancel), callback()));
       timers.add(cancel);

@@ -1,5 +1,7 @@
 import type { Exit, Instance, Sandbox } from '@podwright/contracts';
 import {
+  containerRecord,
+  instancesNamed,
   isLive,
   isSuperseded,
   isUsable,
@@ -23,7 +25,7 @@ export function absorb(record: PodRecord, observed: Observed, moment: Moment): P
 
 /** Whether `absorb` has yet to record this instance's exit. */
 export function isNewExit(record: PodRecord, { id, name, attempt, exit }: Instance): boolean {
-  const container = record.containers.find((candidate) => candidate.name === name);
+  const container = containerRecord(record, name);
   if (!exit || !container) return false;
   const known = [container.current, container.previous].find((entry) => entry?.id === id);
   return known ? !hasTrueExit(known) : attempt >= (container.current?.attempt ?? 0) - 1;
@@ -44,7 +46,7 @@ function currentSandbox(known: Sandbox | undefined, { sandboxes, instances }: Ob
 }
 
 function absorbInstances(container: ContainerRecord, instances: Instance[], moment: Moment): ContainerRecord {
-  const own = instances.filter(({ name }) => name === container.name);
+  const own = instancesNamed(instances, container.name);
   const refresh = (entry?: InstanceRecord): InstanceRecord | undefined =>
     entry &&
     update(

@@ -1,4 +1,5 @@
 import type { Backoff, Instance, PodFacts, ResourceRequirements, Sandbox, StopCause } from '@podwright/contracts';
+import { indexBy } from './index-by';
 
 // The record is stored in the checkpoint as it is. Earlier releases' records must still open, so no field is renamed,
 // and a new one is optional. An age is milliseconds since the node took the pod on. Unlike the wall clock, it never jumps.
@@ -67,8 +68,11 @@ export const LOST = 'ContainerStatusUnknown';
 /** An instance that ran for this long resets the back-off. */
 const HEALTHY_RUN_MS = 600_000;
 
+const recordsNamed = indexBy<ContainerRecord>(({ name }) => name);
+export const instancesNamed = indexBy<Instance>(({ name }) => name);
+
 export const containerRecord = (record: PodRecord, name: string): ContainerRecord | undefined =>
-  record.containers.find((container) => container.name === name);
+  recordsNamed(record.containers, name)[0];
 
 export const currentInstance = (record: PodRecord, name: string): InstanceRecord | undefined =>
   containerRecord(record, name)?.current;

@@ -7,7 +7,7 @@ import {
   shouldRestart,
   type PodContainer,
 } from '@podwright/pod-model';
-import type { Action, PlanInput, WaitingReason } from '../plan/action';
+import { underWayFor, type Action, type PlanInput, type WaitingReason } from '../plan/action';
 import { initializedCount, isDone } from '../plan/progress';
 import { backoffDelay, containerRecord, currentInstance, restartsAgainst } from '../state/record';
 import { changedResources, staleResources } from '../state/resources';
@@ -16,6 +16,14 @@ import { changedResources, staleResources } from '../state/resources';
 export function podFactsOf(input: PlanInput, planned: Action[]): Omit<PodFacts, 'source' | 'runtimeName'> {
   const { desired, record, done } = input;
   const { termination } = record;
+  const all = containersOf(desired);
+  const lastCreated = all.findLastIndex(
+    ({ container, role }) => role !== 'ephemeral' && currentInstance(record, container.name),
+  );
+  const withActions = new Set(planned.flatMap((action) => ('container' in action ? action.container : [])));
+  const waitingOfPod = input.underWay.find(
+    ({ action: { kind }, waiting }) => waiting && (kind === 'prepare' || kind === 'create-sandbox'),
+  )?.waiting;
   return {
     pod: desired,
     stage: !termination ? 'active' : !termination.stopped ? 'terminating' : done.released ? 'finished' : 'stopped',
@@ -25,20 +33,23 @@ export function podFactsOf(input: PlanInput, planned: Action[]): Omit<PodFacts, 
     failure: termination?.failure,
     awaitingRelease: input.underWay.find(({ action }) => action.kind === 'release')?.waiting?.message,
     resize: termination ? {} : resizeFactsOf(input),
-    containers: containersOf(desired).map((subject): ContainerFacts => {
+    containers: all.map((subject, index): ContainerFacts => {
       const { name, resources: wanted } = subject.container;
       const own = containerRecord(record, name);
       const { current, previous, resources } = own ?? {};
+      const waiting = withActions.has(name)
+        ? ownWaitingReason(input, subject)
+        : idleWaitingReason(input, subject, waitingOfPod);
       return {
         name,
         current,
         previous,
         started: current?.started,
         ready: current?.ready,
-        waiting: waitingReasonOf(input, subject, planned) ?? (mustNotShowExit(input, subject) ? {} : undefined),
+        waiting: waiting ?? (mustNotShowExit(input, subject) ? {} : undefined),
         allocated: changedResources(resources, wanted).length > 0 ? resources : undefined,
         actuated: own && staleResources(own),
-        hasCompleted: hasCompleted(input, subject),
+        hasCompleted: hasCompleted(input, subject, index < lastCreated),
       };
     }),
   };
@@ -51,10 +62,9 @@ function resizeFactsOf({ record, resizeRefusal, underWay }: PlanInput): PodFacts
 }
 
 /** An init container has completed if a later container was ever created, even if its own exit was never seen. */
-function hasCompleted({ pod, record }: PlanInput, { container, role, path }: PodContainer): boolean {
+function hasCompleted({ pod, record }: PlanInput, { container, role }: PodContainer, isLaterCreated: boolean): boolean {
   if (role !== 'init' || (container.restartPolicy ?? pod.spec.restartPolicy) === 'Always') return false;
-  const later = [...(pod.spec.initContainers?.slice(path[2] + 1) ?? []), ...pod.spec.containers];
-  return containerRecord(record, container.name)?.succeeded || later.some(({ name }) => currentInstance(record, name));
+  return containerRecord(record, container.name)?.succeeded || isLaterCreated;
 }
 
 /**
@@ -67,26 +77,25 @@ function mustNotShowExit(input: PlanInput, subject: PodContainer): boolean {
   return !!exit && !isDone(input, subject) && !shouldRestart(pod, subject, exit.code);
 }
 
-function waitingReasonOf(input: PlanInput, subject: PodContainer, planned: Action[]): WaitingReason | undefined {
-  const { pod, record, underWay, backoff } = input;
-  const { name } = subject.container;
-  const own = planned.some((action) => 'container' in action && action.container === name);
-  const current = currentInstance(record, name);
-  const waitingAmong = (wanted: (action: Action) => boolean): WaitingReason | undefined =>
-    underWay.find(({ action, waiting }) => waiting && wanted(action))?.waiting;
-  if (own) {
-    const failing = waitingAmong((action) => action.kind === 'start' && action.container === name);
-    // The back-off shows until the next instance is there, so that the end of the wait is not a status of its own.
-    const delayMs = current?.exit
-      ? backoffDelay(restartsAgainst(current, containerHash(subject.container)), backoff)
-      : 0;
-    const message = `back-off ${formatDuration(delayMs)} restarting failed container=${name} pod=${describePod(pod.metadata)}`;
-    return failing ?? (delayMs > 0 ? { reason: 'CrashLoopBackOff', message } : undefined);
-  }
+/** For a container that the plan has an action for. */
+function ownWaitingReason(input: PlanInput, { container }: PodContainer): WaitingReason | undefined {
+  const { name } = container;
+  const { action, waiting } = underWayFor(input, name) ?? {};
+  if (waiting && action?.kind === 'start') return waiting;
+  // The back-off shows until the next instance is there, so that the end of the wait is not a status of its own.
+  const current = currentInstance(input.record, name);
+  const delayMs = current?.exit ? backoffDelay(restartsAgainst(current, containerHash(container)), input.backoff) : 0;
+  if (delayMs === 0) return undefined;
+  const message = `back-off ${formatDuration(delayMs)} restarting failed container=${name} pod=${describePod(input.pod.metadata)}`;
+  return { reason: 'CrashLoopBackOff', message };
+}
 
+/** For any other. `ofPod` is why the pod's setup or sandbox is not there yet. */
+function idleWaitingReason(input: PlanInput, subject: PodContainer, ofPod?: WaitingReason): WaitingReason | undefined {
+  const { record } = input;
+  const current = currentInstance(record, subject.container.name);
   const isFromOldSandbox = current !== undefined && current.sandboxId !== record.sandbox?.id;
   const isOver = subject.role === 'init' ? current?.exit && !isFromOldSandbox : isDone(input, subject);
   if (record.termination || isOver) return undefined;
-  const ofPod = waitingAmong(({ kind }) => kind === 'prepare' || kind === 'create-sandbox');
   return ofPod ?? (isFromOldSandbox && subject.role !== 'init' ? {} : undefined);
 }

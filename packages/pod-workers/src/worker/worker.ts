@@ -1,6 +1,7 @@
 import {
   messageOf,
   type Backoff,
+  type Cancel,
   type Eviction,
   type Pod,
   type PodProbeRequest,
@@ -27,6 +28,9 @@ import { createObserver, fingerprint } from './observer';
 import { podFactsOf } from './pod-facts';
 
 const CRASH_BACKOFF: Backoff = { initialMs: 10_000, maxMs: 300_000 };
+/** A step takes time in proportion to the pod's size. One that takes longer than this is followed by a pause, for other pods' sake. */
+const SLOW_STEP_MS = 20;
+const PAUSE_FACTOR = 3;
 
 export interface WorkerOptions {
   pod: Pod;
@@ -79,6 +83,8 @@ export function createWorker(deps: WorkerDeps, options: WorkerOptions): Worker {
     unconfirmed: origin === 'unconfirmed' ? new Set() : undefined,
   });
   let isAwake = false;
+  let pausedUntil = -Infinity;
+  let cancelPause: Cancel | undefined;
   let setupCalls: Promise<unknown> = Promise.resolve();
   let onReleased!: () => void;
   const released = new Promise<void>((resolve) => (onReleased = resolve));
@@ -123,16 +129,23 @@ export function createWorker(deps: WorkerDeps, options: WorkerOptions): Worker {
   }
 
   function wake(): void {
-    if (isAwake) return;
+    if (isAwake || life.signal.aborted) return;
     isAwake = true;
-    queueMicrotask(() => {
-      isAwake = false;
-      try {
-        if (!state.adopting && !life.signal.aborted) step();
-      } catch (error) {
-        deps.log.error("a pod's worker failed", { uid: state.pod.metadata.uid, error: messageOf(error) });
-      }
-    });
+    const pauseMs = pausedUntil - clock.monotonic();
+    if (pauseMs > 0) cancelPause = clock.after(pauseMs, run);
+    else queueMicrotask(run);
+  }
+
+  function run(): void {
+    isAwake = false;
+    const began = clock.monotonic();
+    try {
+      if (!state.adopting && !life.signal.aborted) step();
+    } catch (error) {
+      deps.log.error("a pod's worker failed", { uid: state.pod.metadata.uid, error: messageOf(error) });
+    }
+    const tookMs = clock.monotonic() - began;
+    if (tookMs > SLOW_STEP_MS) pausedUntil = clock.monotonic() + tookMs * PAUSE_FACTOR;
   }
 
   function step(): void {
@@ -170,6 +183,7 @@ export function createWorker(deps: WorkerDeps, options: WorkerOptions): Worker {
 
   function stop(): Promise<void> {
     life.abort();
+    cancelPause?.();
     containerProbes.stop();
     podProbes.stop();
     onReleased();

@@ -30,6 +30,8 @@ interface Tree {
 const CURRENT = '..data';
 const NEXT = '..data_tmp';
 const ENTRIES_PER_READ = 512;
+/** An object holds 1 MiB, but a volume's items may name one key any number of times. */
+const MAX_VOLUME_MIB = 256;
 
 export function hasFiles(folder: string): Promise<boolean> {
   return exists(join(folder, CURRENT));
@@ -102,8 +104,12 @@ export function filePathSegments(path: string): string[] {
 async function treeOf(files: Iterable<ProjectedFile>, signal: AbortSignal): Promise<Tree> {
   const tree: Tree = { files: new Map(), folders: new Set(['.']), topNames: new Set() };
   const pace = createPacer(signal);
+  let bytes = 0;
   for (const file of files) {
     await pace();
+    bytes += Buffer.byteLength(file.data, file.encoding);
+    if (bytes > MAX_VOLUME_MIB * 2 ** 20)
+      throw new PodwrightError('invalid-manifest', `Its files come to more than ${MAX_VOLUME_MIB} MiB`);
     const segments = filePathSegments(file.path);
     const path = segments.join('/');
     tree.files.set(path, file);

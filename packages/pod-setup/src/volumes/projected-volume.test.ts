@@ -45,6 +45,14 @@ describe('ConfigMap and Secret volumes', () => {
     ]);
   });
 
+  it('are refused before a file is written, if their items repeat a key to over 256 MiB', async () => {
+    const { objects, mounted } = startSetup();
+    objects.put('ConfigMap', 'c', { data: { a: 'x'.repeat(2 ** 20) } });
+    const items = Array.from({ length: 257 }, (_, n) => ({ key: 'a', path: `copy-${n}` }));
+    await expect(mounted(withConfig({ items }))).rejects.toThrow('volume "v": Its files come to more than 256 MiB');
+    expect(vi.mocked(writeFile).mock.calls.filter(([path]) => String(path).includes('copy-'))).toEqual([]);
+  });
+
   it('say what is missing, and succeed once it is there, following it once', async () => {
     const { objects, mounted } = startSetup();
     const web = withConfig({ items: [{ key: 'a', path: 'a' }] });

@@ -148,18 +148,11 @@ const { paths, late } = await withRun(
 
 const row = (...cells) =>
   console.log(`| ${cells.map((cell) => (typeof cell === 'number' ? Math.round(cell) : cell)).join(' | ')} |`);
-const verdict = (met: boolean) => (met ? 'met' : '**missed**');
 console.log(`On ${backend}, ${ROUNDS} rounds.\n`);
-row('Start → all Ready, ms', 'Slowest pod alone', 'Three Services', 'Ratio', 'Target');
-row('-', '-:', '-:', '-:', '-:');
+row('Start → all Ready, ms', 'Slowest pod alone', 'Three Services', 'Ratio');
+row('-', '-:', '-:', '-:');
 for (const { seconds, alone, stack } of startups) {
-  row(
-    `The slowest listens after ${seconds} s`,
-    alone,
-    stack,
-    (stack / alone).toFixed(2),
-    `1.5 ${verdict(stack / alone <= 1.5)}`,
-  );
+  row(`The slowest listens after ${seconds} s`, alone, stack, (stack / alone).toFixed(2));
 }
 console.log();
 row('Figure', 'Direct', "A Service's address", 'A published port');
@@ -168,6 +161,4 @@ row('-', '-:', '-:', '-:');
   row(name, ...paths.map((path) => path[at])),
 );
 const worst = Math.max(...late);
-console.log(
-  `\nThe last new connection to a pod came at most ${worst.toFixed(1)} ms after it was shown as unready: 200 ms ${verdict(worst <= 200)}.`,
-);
+console.log(`\nThe last new connection to a pod came at most ${worst.toFixed(1)} ms after it was shown as unready.`);

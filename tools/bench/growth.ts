@@ -1,14 +1,26 @@
 // Shows whether a pod costs the agent more on a fuller node. Each size runs in a process of its own, on the in-memory
-// runtime and the real clock, with two probes a pod.
+// runtime and the real clock. Each pod has two probes and a CSI claim, and the node's statistics are read every 15 s.
 import { execFileSync } from 'node:child_process';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { createAgent } from '@podwright/agent';
-import type { Plugin, PodView } from '@podwright/contracts';
+import {
+  STATS,
+  type Plugin,
+  type Pod,
+  type PodView,
+  type Runtime,
+  type Stats,
+  type Summary,
+} from '@podwright/contracts';
 import { isConditionTrue } from '@podwright/pod-model';
+import { stats } from '@podwright/stats';
 import { container, memoryCheckpoints, memoryRuntime, memorySetup, pod } from '@podwright/testing';
+import { memoryClaims } from './growth/claims';
 
 const SIZES = [110, 1100, 11_000];
-const IDLE_MS = 20_000;
+const SCRAPE_PERIOD_MS = 15_000;
+/** Nothing is written there. */
+const ROOT_DIR = '/nonexistent/podwright';
 const CHANGES = 1000;
 
 interface Costs {
@@ -33,7 +45,15 @@ function heapKiB(): number {
 async function measure(count: number): Promise<Costs> {
   const machine = memoryRuntime();
   const probe = { httpGet: { port: 80 }, periodSeconds: 1 };
-  const spec = { containers: [container('app', { livenessProbe: probe, readinessProbe: probe })] };
+  const volumeMounts = [{ name: 'data', mountPath: '/data' }];
+  const containers = [container('app', { livenessProbe: probe, readinessProbe: probe, volumeMounts })];
+  const podOf = (uid: string): Pod =>
+    pod({ containers, volumes: [{ name: 'data', persistentVolumeClaim: { claimName: uid } }] }, { name: uid, uid });
+  const runtime: Runtime = {
+    ...machine.runtime,
+    capabilities: { ...machine.runtime.capabilities, stats: true },
+    stats: { usage: async () => ({ cpuNanoseconds: 1e6, workingSetBytes: 1e6 }) },
+  };
   const uids = Array.from({ length: count }, (_, index) => `pod-${index}`);
   const waiting = new Map<string, { restarts: number; resolve: () => void }>();
   const ready = (uid: string, restarts: number): Promise<void> =>
@@ -43,21 +63,33 @@ async function measure(count: number): Promise<Costs> {
     if (isConditionTrue(status, 'Ready') && status.containerStatuses?.[0]?.restartCount === wanted?.restarts)
       wanted?.resolve();
   };
+  let service!: Stats;
   const bench: Plugin = {
     name: 'bench',
-    sources: [{ name: 'bench', start: (feed) => feed.replace(uids.map((uid) => pod(spec, { name: uid, uid }))) }],
+    runtime,
+    needs: [STATS],
+    start: (host) => void (service = host.use(STATS)),
+    sources: [{ name: 'bench', start: (feed) => feed.replace(uids.map(podOf)) }],
     statusSinks: [{ publish }],
     probeHandlers: { httpGet: async () => ({ status: 'success' }) },
     backoff: () => ({ initialMs: 0, maxMs: 0 }),
   };
 
   const empty = heapKiB();
-  const agent = createAgent({ plugins: [machine, memorySetup(), memoryCheckpoints(), bench], minRestartBackoffMs: 0 });
+  const plugins = [memorySetup(), memoryCheckpoints(), ...memoryClaims(ROOT_DIR), stats({ rootDir: ROOT_DIR }), bench];
+  const agent = createAgent({ plugins, minRestartBackoffMs: 0 });
   const startMicros = await cpuMicros(() => Promise.all([...uids.map((uid) => ready(uid, 0)), agent.start()]));
-  await sleep(2000);
+  const scrape = (): Promise<[Summary, void]> =>
+    Promise.all([service.summary({ maxDiskAgeMs: 0, signal: new AbortController().signal }), sleep(SCRAPE_PERIOD_MS)]);
+  await scrape();
   const heap = heapKiB() - empty;
   await sleep(1000);
-  const idle = await cpuMicros(() => sleep(IDLE_MS));
+  const idle = await cpuMicros(async () => {
+    const [{ pods }] = await scrape();
+    const measured = pods.filter((each) => each.cpu && each.volume?.length).length;
+    if (measured < count)
+      throw new Error(`Only ${measured} of ${count} pods have figures for their CPU and their claim`);
+  });
 
   // One crash and its restart is a chain of promises, so no timer or other pod's probe runs inside it.
   const times: number[] = [];
@@ -72,7 +104,7 @@ async function measure(count: number): Promise<Costs> {
   await agent.stop();
   return {
     startMicros: startMicros / count,
-    idleMicrosPerSecond: idle / count / (IDLE_MS / 1000),
+    idleMicrosPerSecond: idle / count / (SCRAPE_PERIOD_MS / 1000),
     heapKiB: heap / count,
     changeMicros: times.sort((a, b) => a - b)[CHANGES / 2]! * 1000,
   };
@@ -85,7 +117,7 @@ function report(): void {
   });
   const titles: Record<keyof Costs, string> = {
     startMicros: 'CPU to start a pod, µs',
-    idleMicrosPerSecond: 'CPU of a probed pod, µs a second',
+    idleMicrosPerSecond: 'CPU of a probed and scraped pod, µs a second',
     heapKiB: 'Heap of a pod, KiB',
     changeMicros: 'One crash and restart, µs',
   };

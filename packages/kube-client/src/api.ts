@@ -30,6 +30,8 @@ export interface RequestOptions {
   signal?: AbortSignal;
   /** Defaults to a minute. */
   timeoutMs?: number;
+  /** Defaults to `JSON.parse`. */
+  parse?: (json: string) => unknown;
 }
 
 /** The API server in plain JSON. Nothing is retried here: each caller knows what is still worth sending. */
@@ -37,7 +39,12 @@ export interface Api {
   /** Rejects with an `ApiError` for an answer that is not a success, and otherwise with `unavailable` or `timeout`. */
   request<T>(method: Method, path: string, options?: RequestOptions): Promise<T>;
   /** The path has the query, `watch=true` included. Resolves when the watch ends, as it does after `timeoutSeconds`. */
-  watch(path: string, onEvent: (event: unknown) => void, signal: AbortSignal): Promise<void>;
+  watch(
+    path: string,
+    onEvent: (event: unknown) => void,
+    signal: AbortSignal,
+    options?: Pick<RequestOptions, 'parse'>,
+  ): Promise<void>;
 }
 
 export function createApi(credentials: Credentials, scope: Scope, userAgent: string): Api {
@@ -91,11 +98,11 @@ export function createApi(credentials: Credentials, scope: Scope, userAgent: str
 
   return {
     async request<T>(method: Method, path: string, options: RequestOptions = {}) {
-      const { signal = scope.signal, timeoutMs = REQUEST_TIMEOUT_MS } = options;
+      const { signal = scope.signal, timeoutMs = REQUEST_TIMEOUT_MS, parse = JSON.parse } = options;
       const what = nameOf(method, path);
       try {
         return await withDeadline({ clock, signal, ms: timeoutMs, what }, async (signal) => {
-          return JSON.parse(await text(await open(method, path, signal, options))) as T;
+          return parse(await text(await open(method, path, signal, options))) as T;
         });
       } catch (error) {
         signal.throwIfAborted();
@@ -103,7 +110,7 @@ export function createApi(credentials: Credentials, scope: Scope, userAgent: str
       }
     },
 
-    async watch(path, onEvent, signal) {
+    async watch(path, onEvent, signal, { parse = JSON.parse } = {}) {
       const what = nameOf('the watch of', path);
       const stream = new AbortController();
       const unlisten = onAbort(signal, () => stream.abort());
@@ -118,7 +125,7 @@ export function createApi(credentials: Credentials, scope: Scope, userAgent: str
         const chunks = await withDeadline({ clock, signal, ms: REQUEST_TIMEOUT_MS, what }, () =>
           open('GET', path, stream.signal),
         );
-        for await (const line of linesOf(chunks)) onEvent(JSON.parse(line));
+        for await (const line of linesOf(chunks)) onEvent(parse(line));
         signal.throwIfAborted();
       } catch (error) {
         signal.throwIfAborted();

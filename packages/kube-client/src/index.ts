@@ -4,7 +4,8 @@ export { readKubeconfig, type KubeconfigFile } from './credentials/kubeconfig-fi
 export { createKubeClient, KUBE_CLIENT, type KubeClient, type KubeClientOptions } from './kube-client';
 export { fieldIs, pathIn } from './paths';
 export { createReconciler, type Reconciler, type ReconcilerOptions } from './reconciler';
-export { withoutManagedFields, type ApiObject, type Reflector, type ReflectorOptions } from './reflector';
+export { withoutManagedFields, type ApiObject } from './managed-fields';
+export type { Reflector, ReflectorOptions } from './reflector';
 export { createScope, type Scope } from './scope';
 export { fromV1Pod, toV1Pod } from './v1-pod';
 export type { Wire } from './wire';

@@ -4,7 +4,8 @@ import { createApi, type Api } from './api';
 import { deferredCredentials, type Credentials } from './credentials/credentials';
 import { kubeConfigCredentials } from './credentials/from-kube-config';
 import { fileCredentials } from './credentials/kubeconfig-file';
-import { startReflector, type ApiObject, type Reflector, type ReflectorOptions } from './reflector';
+import type { ApiObject } from './managed-fields';
+import { startReflector, type Reflector, type ReflectorOptions } from './reflector';
 import { createScope, type Scope } from './scope';
 
 export interface KubeClient extends Api {

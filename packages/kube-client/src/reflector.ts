@@ -1,14 +1,11 @@
 import { onAbort, PodwrightError, sleep } from '@podwright/contracts';
 import type { Api } from './api';
 import { ApiError, hasStatus } from './api-error';
+import { parseSkippingManagedFields, withoutManagedFields, type ApiObject } from './managed-fields';
 import { createScope, logFailure, type Scope } from './scope';
 
 /** A watch that ends sooner counts as failed, so that a server which hangs up at once is not asked without pause. */
 const STEADY_MS = 1000;
-
-export interface ApiObject {
-  metadata?: { resourceVersion?: string; managedFields?: unknown };
-}
 
 export interface ReflectorOptions<T> {
   /** Of a collection. */
@@ -42,6 +39,7 @@ export function startReflector<T extends ApiObject>(api: Api, parent: Scope, opt
   const { path, fieldSelector, labelSelector } = options;
   const selection = { ...(fieldSelector && { fieldSelector }), ...(labelSelector && { labelSelector }) };
   const trim = (object: T): T => (options.keepManagedFields ? object : withoutManagedFields(object));
+  const parse = !options.keepManagedFields && path.startsWith('/api/v1/') ? parseSkippingManagedFields : undefined;
   const waiters = new Set<(error?: Error) => void>();
   let resourceVersion: string | undefined;
   let hasListed = false;
@@ -52,7 +50,7 @@ export function startReflector<T extends ApiObject>(api: Api, parent: Scope, opt
     const { items, metadata } = await api.request<{ items: T[] | null; metadata: { resourceVersion: string } }>(
       'GET',
       `${path}?${new URLSearchParams(selection).toString()}`,
-      { signal },
+      { signal, parse },
     );
     options.replace((items ?? []).map(trim), metadata.resourceVersion);
     resourceVersion = metadata.resourceVersion;
@@ -76,6 +74,7 @@ export function startReflector<T extends ApiObject>(api: Api, parent: Scope, opt
       `${path}?${new URLSearchParams(query).toString()}`,
       (event) => onEvent(event as WatchEvent<T>),
       signal,
+      { parse },
     );
   }
 
@@ -126,10 +125,4 @@ export function startReflector<T extends ApiObject>(api: Api, parent: Scope, opt
       });
     },
   };
-}
-
-/** Drops the record of who wrote which field. It is often half of an object, and a patch needs none of it. */
-export function withoutManagedFields<T extends ApiObject>(object: T): T {
-  const { managedFields, ...metadata } = object.metadata ?? {};
-  return { ...object, metadata };
 }

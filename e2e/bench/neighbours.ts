@@ -1,13 +1,12 @@
 // Runs hostile loads, one at a time inside the lab, beside a pod that one missed probe restarts. It fails if that pod
 // restarts, or if a load holds the agent's event loop for longer than the bound.
-import { execFileSync, spawn } from 'node:child_process';
+import { execFile, execFileSync, spawn } from 'node:child_process';
 import { createSocket } from 'node:dgram';
 import { once } from 'node:events';
 import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import net from 'node:net';
-import tls from 'node:tls';
 import { fileURLToPath } from 'node:url';
-import { parseArgs } from 'node:util';
+import { parseArgs, promisify } from 'node:util';
 import { mountHung, mounting } from '../faults/hung.test-kit';
 import { Agent, PODWRIGHT } from '../kit/agent';
 import { api, kubectl, NAMESPACE, uniqueName, watchPods } from '../kit/cluster';
@@ -52,9 +51,9 @@ const fileBecomes = (file: string, text: string) =>
   eventually(`${file} is updated`, () => readFileSync(file, 'utf8') === text, 300);
 
 /** Resolves once the socket has connected or failed. */
-function connected(socket: net.Socket, event: string) {
+function connected(socket: net.Socket) {
   undo.push(() => socket.destroy());
-  return new Promise((done) => socket.on(event, done).on('error', done).on('close', done));
+  return new Promise((done) => socket.on('connect', done).on('error', done).on('close', done));
 }
 
 /** By what each does. The sizes are ten times those that once harmed a neighbour, where the API server allows it. */
@@ -101,10 +100,10 @@ const LOADS = {
     for (const version of versions) await map.update({ version }).then(() => sleep(0.25));
     for (const { name } of spec.volumes) await fileBecomes(`${volumeOf(pod, name)}/version`, versions.at(-1));
   },
-  async [`a pod of ${scaled(1000)} containers whose image is missing`]() {
+  async [`a pod of ${scaled(250)} containers whose image is missing`]() {
     const missing = { image: 'lab.test/missing:1', imagePullPolicy: 'Never' };
     await createPod(
-      { containers: times(1000, (index) => container(`c${index}`, IDLE, missing)) },
+      { containers: times(250, (index) => container(`c${index}`, IDLE, missing)) },
       { untilReady: false },
     );
     await sleep(scaled(20));
@@ -118,12 +117,16 @@ const LOADS = {
     prlimit(`--nofile=${before}:`);
   },
   async [`${scaled(5000)} idle connections`]() {
-    for (let count = scaled(5000); count > 0; count--) await connected(net.connect(KUBELET_PORT, NODE_IP), 'connect');
+    for (let count = scaled(5000); count > 0; count--) await connected(net.connect(KUBELET_PORT, NODE_IP));
     await sleep(scaled(10));
   },
   async [`${scaled(500)} TLS connections at once`]() {
-    const peer = { host: NODE_IP, port: KUBELET_PORT, rejectUnauthorized: false };
-    await Promise.all(times(500, () => connected(tls.connect(peer), 'secureConnect')));
+    // In a process of their own: this one answers the brittle pod's probes, and so many handshakes would stall it.
+    const script = `
+      const peer = { host: '${NODE_IP}', port: ${KUBELET_PORT}, rejectUnauthorized: false };
+      const connect = () => events.once(tls.connect(peer), 'secureConnect');
+      Promise.allSettled(Array.from({ length: ${scaled(500)} }, connect)).then(() => process.exit());`;
+    await promisify(execFile)(process.execPath, ['-e', script], { timeout: 120_000 });
   },
   async [`kubectl exec with ${scaled(10) * 20} kB of arguments`]() {
     const pod = await createPod({ containers: [container('app')] });

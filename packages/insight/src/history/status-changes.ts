@@ -1,4 +1,4 @@
-import type { ContainerStatus, PodView, TerminatedState, Timestamp } from '@podwright/contracts';
+import type { ContainerStatus, PodStatus, PodView, TerminatedState, Timestamp } from '@podwright/contracts';
 import { containersOf, containerStatusesOf, hasEnded, isConditionTrue, type PodContainer } from '@podwright/pod-model';
 import { backOffOf, describeExit, excerpt, withDetail } from './phrases';
 import type { NewEntry } from './timeline';
@@ -10,12 +10,12 @@ export function statusChanges(before: PodView | undefined, view: PodView, now: n
     const at = Date.parse(stamp ?? '');
     return now - at > 2000 ? at : now;
   };
-  const earlier = containerStatusesOf(before?.pod.status);
-  const statuses = containerStatusesOf(view.pod.status);
+  const byName = (status?: PodStatus): Map<string, ContainerStatus> =>
+    new Map(containerStatusesOf(status).map((each) => [each.name, each]));
+  const [earlier, statuses] = [byName(before?.pod.status), byName(view.pod.status)];
   const ofContainers = containersOf(view.pod).flatMap((member) => {
-    const named = ({ name }: ContainerStatus): boolean => name === member.container.name;
-    const status = statuses.find(named);
-    return status ? containerChanges(member, earlier.find(named), status, timeOf) : [];
+    const status = statuses.get(member.container.name);
+    return status ? containerChanges(member, earlier.get(status.name), status, timeOf) : [];
   });
   const arrived = ofPod(`arrived from source "${view.source}"`, timeOf(view.pod.status.startTime));
   const changes = [...(before ? [] : [arrived]), ...ofContainers, ...podChanges(before, view, timeOf)];

@@ -16,7 +16,10 @@ const { values: options } = parseArgs({
   },
 });
 
-const RACES = { pods: ['e2e/bench/race.ts', '--rounds', options.rounds], node: ['e2e/bench/race-node.ts'] };
+const RACES = {
+  pods: ['e2e/bench/race.ts', '--rounds', options.rounds],
+  node: ['e2e/bench/race-node.ts', '--rounds', String(Math.ceil(Number(options.rounds) / 2))],
+};
 const races = Object.entries(RACES).flatMap(([name, race]) => (name === (options.only ?? name) ? [race] : []));
 if (races.length === 0) throw new Error(`--only takes ${Object.keys(RACES).join(' or ')}`);
 
@@ -32,9 +35,13 @@ function measure(who: Contender, race: string[]): Measured {
 }
 
 const contenders: Contender[] = options.docker ? ['kubelet', 'cri', 'docker'] : ['kubelet', 'cri'];
+const racesOf = (who: Contender): string[][] => races.filter((race) => who !== 'docker' || race === RACES.pods);
 const runs = Array.from({ length: Number(options.runs) }, (): Run =>
   Object.fromEntries(
-    contenders.map((who) => [who, Object.fromEntries(races.flatMap((race) => Object.entries(measure(who, race))))]),
+    contenders.map((who) => [
+      who,
+      Object.fromEntries(racesOf(who).flatMap((race) => Object.entries(measure(who, race)))),
+    ]),
   ),
 );
 const rows = summarize(runs);

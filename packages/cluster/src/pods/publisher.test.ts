@@ -83,7 +83,7 @@ describe('statuses', () => {
   });
 
   it('holds back intermediate statuses in a burst, and never a change of readiness, a crash or an end', async () => {
-    const pods = Array.from({ length: 56 }, (_, n) => boundPod({ name: `p${n}`, uid: `p${n}` }));
+    const pods = Array.from({ length: 57 }, (_, n) => boundPod({ name: `p${n}`, uid: `p${n}` }));
     const { server, publish, watching, advanceUntil } = await startCluster({}, ({ server }) =>
       pods.forEach((pod) => server.add('pods', pod)),
     );
@@ -94,18 +94,19 @@ describe('statuses', () => {
     expect(held).toEqual(pods.slice(50));
 
     const crashed = { containerStatuses: [{ name: 'app', state: { terminated: { exitCode: 1 } } }] };
-    for (const [index, status] of [ready('True'), crashed, { phase: 'Failed' }].entries()) {
+    const gated = { conditions: [{ type: 'ContainersReady', status: 'True' }] };
+    for (const [index, status] of [ready('True'), gated, crashed, { phase: 'Failed' }].entries()) {
       await publish(held[index], status);
       expect(statusOf(held[index])).toMatchObject(status);
     }
     await publish(held[0], ready('False'));
     expect(statusOf(held[0])).toMatchObject(ready('False'));
 
-    await publish(held[5], { message: 'second' });
+    await publish(held[6], { message: 'second' });
     await advanceUntil(() =>
-      expect(held.slice(3).map((pod) => statusOf(pod)?.message)).toEqual(['first', 'first', 'second']),
+      expect(held.slice(4).map((pod) => statusOf(pod)?.message)).toEqual(['first', 'first', 'second']),
     );
-    expect(server.requests(/p55\/status/)).toHaveLength(1);
+    expect(server.requests(/p56\/status/)).toHaveLength(1);
   });
 
   it('leaves alone a new pod of the same name', async () => {

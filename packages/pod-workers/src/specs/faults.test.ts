@@ -159,20 +159,43 @@ it('spares a container that it could not make again, until the pod has been prep
   expect(node.restartCounts().app).toBeGreaterThan(0);
 });
 
-it('pauses a pod whose step was slow, for three times as long, and loses no change meanwhile', async () => {
-  let busyMs = 0;
-  const node = await startNode(pod(), { busyMs: () => busyMs });
-  const { report } = node.pods;
-  node.pods.report = (facts) => {
-    node.pods.report = report;
-    busyMs += 100;
-    report(facts);
-  };
-  const label = (version) => node.edit(({ metadata }) => (metadata.labels = { version }));
-  await label('slow');
-  await label('next');
-  await node.clock.advance(299);
-  expect(node.view().pod.metadata.labels).toEqual({ version: 'slow' });
-  await node.clock.advance(1);
-  expect(node.view().pod.metadata.labels).toEqual({ version: 'next' });
+describe('the pause after a slow step', () => {
+  async function pausedAfter(stepMs) {
+    let busyMs = 0;
+    const node = await startNode(pod({ restartPolicy: 'Never' }), { busyMs: () => busyMs });
+    const { report } = node.pods;
+    node.pods.report = (facts) => {
+      node.pods.report = report;
+      busyMs += stepMs;
+      report(facts);
+    };
+    await node.edit(({ metadata }) => (metadata.labels = { step: 'slow' }));
+    node.instance('app').exit(1);
+    await node.clock.advance(0);
+    return node;
+  }
+
+  it.each([
+    [100, 300],
+    [10_000, 1000],
+  ])('of %i ms lasts %i ms, and loses nothing', async (stepMs, pauseMs) => {
+    const node = await pausedAfter(stepMs);
+    await node.clock.advance(pauseMs - 1);
+    expect(node.status().phase).toBe('Running');
+    await node.clock.advance(1);
+    expect(node.status().phase).toBe('Failed');
+  });
+
+  it('ends when the pod changes', async () => {
+    const node = await pausedAfter(100);
+    await node.edit(({ metadata }) => (metadata.labels = { step: 'next' }));
+    expect(node.status().phase).toBe('Failed');
+  });
+
+  it('keeps nothing from the checkpoint when the agent stops', async () => {
+    const node = await pausedAfter(100);
+    await node.workers.stop();
+    await node.clock.advance(0);
+    expect(node.checkpoints()[0].sections['pod-workers'].containers[0].current.exit.code).toBe(1);
+  });
 });

@@ -31,6 +31,7 @@ const CRASH_BACKOFF: Backoff = { initialMs: 10_000, maxMs: 300_000 };
 /** A step takes time in proportion to the pod's size. One that takes longer than this is followed by a pause, for other pods' sake. */
 const SLOW_STEP_MS = 20;
 const PAUSE_FACTOR = 3;
+const LONGEST_PAUSE_MS = 1000;
 
 export interface WorkerOptions {
   pod: Pod;
@@ -119,6 +120,8 @@ export function createWorker(deps: WorkerDeps, options: WorkerOptions): Worker {
   }
 
   function learn(fact: Fact): void {
+    // These cancel actions, which must not go on to read a pod that they were not planned for.
+    if (fact.kind === 'pod-updated' || fact.kind === 'termination-requested') endPause();
     commit(fact);
     wake();
   }
@@ -136,8 +139,17 @@ export function createWorker(deps: WorkerDeps, options: WorkerOptions): Worker {
     else queueMicrotask(run);
   }
 
+  function endPause(): void {
+    pausedUntil = -Infinity;
+    if (!cancelPause) return;
+    cancelPause();
+    cancelPause = undefined;
+    isAwake = false;
+  }
+
   function run(): void {
     isAwake = false;
+    cancelPause = undefined;
     const began = clock.monotonic();
     try {
       if (!state.adopting && !life.signal.aborted) step();
@@ -145,7 +157,7 @@ export function createWorker(deps: WorkerDeps, options: WorkerOptions): Worker {
       deps.log.error("a pod's worker failed", { uid: state.pod.metadata.uid, error: messageOf(error) });
     }
     const tookMs = clock.monotonic() - began;
-    if (tookMs > SLOW_STEP_MS) pausedUntil = clock.monotonic() + tookMs * PAUSE_FACTOR;
+    if (tookMs > SLOW_STEP_MS) pausedUntil = clock.monotonic() + Math.min(tookMs * PAUSE_FACTOR, LONGEST_PAUSE_MS);
   }
 
   function step(): void {
@@ -182,8 +194,10 @@ export function createWorker(deps: WorkerDeps, options: WorkerOptions): Worker {
   }
 
   function stop(): Promise<void> {
+    // What was learned during a pause has not been stored yet.
+    if (cancelPause) void save(state.record);
+    endPause();
     life.abort();
-    cancelPause?.();
     containerProbes.stop();
     podProbes.stop();
     onReleased();

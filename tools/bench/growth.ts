@@ -1,5 +1,5 @@
 // Shows whether a pod costs the agent more on a fuller node. Each size runs in a process of its own, on the in-memory
-// runtime and the real clock. Each pod has two probes and a CSI claim, and the node's statistics are read every 15 s.
+// runtime and the real clock. Each pod has two probes and a CSI claim, and the node's statistics are read every 20 s.
 import { execFileSync } from 'node:child_process';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { createAgent } from '@podwright/agent';
@@ -18,7 +18,8 @@ import { container, memoryCheckpoints, memoryRuntime, memorySetup, pod } from '@
 import { memoryClaims } from './growth/claims';
 
 const SIZES = [110, 1100, 11_000];
-const SCRAPE_PERIOD_MS = 15_000;
+/** A multiple of the probes' period, so that each measurement has as many of them. */
+const SCRAPE_PERIOD_MS = 20_000;
 /** Nothing is written there. */
 const ROOT_DIR = '/nonexistent/podwright';
 const CHANGES = 1000;
@@ -44,7 +45,7 @@ function heapKiB(): number {
 
 async function measure(count: number): Promise<Costs> {
   const machine = memoryRuntime();
-  const probe = { httpGet: { port: 80 }, periodSeconds: 1 };
+  const probe = { httpGet: { port: 80 }, periodSeconds: 10 };
   const volumeMounts = [{ name: 'data', mountPath: '/data' }];
   const containers = [container('app', { livenessProbe: probe, readinessProbe: probe, volumeMounts })];
   const podOf = (uid: string): Pod =>

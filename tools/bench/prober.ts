@@ -78,7 +78,7 @@ const ours = measure({ contender: 'prober', ...race });
 const theirs = await measureHaproxy({ ...race, ports, folder: OUT, answered });
 print('HAProxy', race, theirs);
 measure({ contender: 'node:http', ...race, seconds: brief });
-const peak = measure({ contender: 'prober', targets: PEAK_LOAD, seconds: 5 * brief, settleSeconds: 4 });
+const peak = measure({ contender: 'prober', targets: PEAK_LOAD, seconds: 5 * brief, settleSeconds: seconds });
 const [bareMs = 0, probeMs = 0] = startMs(['-e', '0'], [`${OUT}/bin.cjs`, `tcp://127.0.0.1:${ports[0]}`]);
 server.stdin.end();
 

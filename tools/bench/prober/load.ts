@@ -65,13 +65,17 @@ const stop = new AbortController();
 setMaxListeners(0, stop.signal);
 const latenessUs = createHistogram();
 let [probes, failures] = [0, 0];
+let settled = false;
 
 // The targets begin evenly over one period, as pods that started at different times would.
 for (let index = 0; index < targets; index += 1) {
   const begin = (): void => {
     let due = performance.now();
+    let droppedMs = 0;
     const seen: Seen = (beganAt, passed) => {
-      latenessUs.record(Math.max(1, Math.round((beganAt - due) * 1000)));
+      // The prober drops periods that it fell behind by. Those of its cold start must not make every later probe late.
+      if (settled) latenessUs.record(Math.max(1, Math.round((beganAt - due - droppedMs) * 1000)));
+      else droppedMs = Math.max(0, Math.floor((beganAt - due) / PERIOD_MS)) * PERIOD_MS;
       due += PERIOD_MS;
       probes += 1;
       if (!passed) failures += 1;
@@ -83,7 +87,7 @@ for (let index = 0; index < targets; index += 1) {
 
 await sleep(settleSeconds * 1000);
 const heapBefore = heapAfterGc();
-latenessUs.reset();
+settled = true;
 const before = { probes, cpu: process.cpuUsage(), at: performance.now() };
 const sockets: Figures['sockets'] = [0, 0];
 for (const half of [0, 1] as const) {

@@ -5,6 +5,7 @@ import { ApiError } from './api-error';
 import type { Credentials } from './credentials/credentials';
 import type { Scope } from './scope';
 import { linesOf } from './transport/lines';
+import { parseJson } from './transport/parse-json';
 import { createPool } from './transport/pool';
 
 /** The API server's own limit. A request may queue for 15 s, and then wait 10 s for each admission webhook. */
@@ -30,8 +31,6 @@ export interface RequestOptions {
   signal?: AbortSignal;
   /** Defaults to a minute. */
   timeoutMs?: number;
-  /** Defaults to `JSON.parse`. */
-  parse?: (json: string) => unknown;
 }
 
 /** The API server in plain JSON. Nothing is retried here: each caller knows what is still worth sending. */
@@ -39,12 +38,7 @@ export interface Api {
   /** Rejects with an `ApiError` for an answer that is not a success, and otherwise with `unavailable` or `timeout`. */
   request<T>(method: Method, path: string, options?: RequestOptions): Promise<T>;
   /** The path has the query, `watch=true` included. Resolves when the watch ends, as it does after `timeoutSeconds`. */
-  watch(
-    path: string,
-    onEvent: (event: unknown) => void,
-    signal: AbortSignal,
-    options?: Pick<RequestOptions, 'parse'>,
-  ): Promise<void>;
+  watch(path: string, onEvent: (event: unknown) => void, signal: AbortSignal): Promise<void>;
 }
 
 export function createApi(credentials: Credentials, scope: Scope, userAgent: string): Api {
@@ -98,11 +92,11 @@ export function createApi(credentials: Credentials, scope: Scope, userAgent: str
 
   return {
     async request<T>(method: Method, path: string, options: RequestOptions = {}) {
-      const { signal = scope.signal, timeoutMs = REQUEST_TIMEOUT_MS, parse = JSON.parse } = options;
+      const { signal = scope.signal, timeoutMs = REQUEST_TIMEOUT_MS } = options;
       const what = nameOf(method, path);
       try {
         return await withDeadline({ clock, signal, ms: timeoutMs, what }, async (signal) => {
-          return parse(await text(await open(method, path, signal, options))) as T;
+          return (await parseJson(await text(await open(method, path, signal, options)))) as T;
         });
       } catch (error) {
         signal.throwIfAborted();
@@ -110,7 +104,7 @@ export function createApi(credentials: Credentials, scope: Scope, userAgent: str
       }
     },
 
-    async watch(path, onEvent, signal, { parse = JSON.parse } = {}) {
+    async watch(path, onEvent, signal) {
       const what = nameOf('the watch of', path);
       const stream = new AbortController();
       const unlisten = onAbort(signal, () => stream.abort());
@@ -125,7 +119,11 @@ export function createApi(credentials: Credentials, scope: Scope, userAgent: str
         const chunks = await withDeadline({ clock, signal, ms: REQUEST_TIMEOUT_MS, what }, () =>
           open('GET', path, stream.signal),
         );
-        for await (const line of linesOf(chunks)) onEvent(parse(line));
+        for await (const line of linesOf(chunks)) {
+          const event = await parseJson(line);
+          signal.throwIfAborted();
+          onEvent(event);
+        }
         signal.throwIfAborted();
       } catch (error) {
         signal.throwIfAborted();

@@ -1,7 +1,7 @@
 import { onAbort, PodwrightError, sleep } from '@podwright/contracts';
 import type { Api } from './api';
 import { ApiError, hasStatus } from './api-error';
-import { parseSkippingManagedFields, withoutManagedFields, type ApiObject } from './managed-fields';
+import { withoutManagedFields, type ApiObject } from './managed-fields';
 import { createScope, logFailure, type Scope } from './scope';
 
 /** A watch that ends sooner counts as failed, so that a server which hangs up at once is not asked without pause. */
@@ -39,7 +39,6 @@ export function startReflector<T extends ApiObject>(api: Api, parent: Scope, opt
   const { path, fieldSelector, labelSelector } = options;
   const selection = { ...(fieldSelector && { fieldSelector }), ...(labelSelector && { labelSelector }) };
   const trim = (object: T): T => (options.keepManagedFields ? object : withoutManagedFields(object));
-  const parse = !options.keepManagedFields && path.startsWith('/api/v1/') ? parseSkippingManagedFields : undefined;
   const waiters = new Set<(error?: Error) => void>();
   let resourceVersion: string | undefined;
   let hasListed = false;
@@ -50,7 +49,7 @@ export function startReflector<T extends ApiObject>(api: Api, parent: Scope, opt
     const { items, metadata } = await api.request<{ items: T[] | null; metadata: { resourceVersion: string } }>(
       'GET',
       `${path}?${new URLSearchParams(selection).toString()}`,
-      { signal, parse },
+      { signal },
     );
     options.replace((items ?? []).map(trim), metadata.resourceVersion);
     resourceVersion = metadata.resourceVersion;
@@ -74,7 +73,6 @@ export function startReflector<T extends ApiObject>(api: Api, parent: Scope, opt
       `${path}?${new URLSearchParams(query).toString()}`,
       (event) => onEvent(event as WatchEvent<T>),
       signal,
-      { parse },
     );
   }
 

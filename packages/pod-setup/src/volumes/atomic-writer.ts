@@ -1,7 +1,6 @@
 import { randomInt } from 'node:crypto';
 import { mkdir, opendir, readFile, readlink, rename, rm, symlink, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { setImmediate } from 'node:timers/promises';
 import { hasCode, PodwrightError } from '@podwright/contracts';
 import { exists, removeTrees } from '@podwright/machine';
 import { segmentsOf } from '../layout';
@@ -104,8 +103,6 @@ export function filePathSegments(path: string): string[] {
 
 async function treeOf(files: Iterable<ProjectedFile>, signal: AbortSignal): Promise<Tree> {
   const tree: Tree = { files: new Map(), folders: new Set(['.']), topNames: new Set() };
-  // Parsing a large object and listing its keys are each one long call, so they get a turn of the event loop each.
-  await setImmediate();
   const pace = createPacer(signal);
   let bytes = 0;
   for (const file of files) {

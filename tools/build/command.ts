@@ -2,16 +2,25 @@ import type { Plugin } from 'esbuild';
 import { defineConfig } from 'tsup';
 import { notices } from './notices';
 
-/**
- * dockerode loads an SSH client, gRPC and tar packing as it starts, for remote daemons and image builds. Podwright does
- * neither, and the SSH client has native parts that cannot be bundled.
- */
-const slimDockerode: Plugin = {
-  name: 'slim-dockerode',
+/** What dependencies require for work that Podwright never asks of them. */
+const UNUSED = [
+  // For remote daemons and image builds. The SSH client has native parts that cannot be bundled.
+  {
+    by: /node_modules\/(dockerode|docker-modem)\//,
+    filter: /^(\.\/(ssh|session|buildkit)|tar-fs|@balena\/dockerignore)$/,
+  },
+  // For channelz and load reports. It is a third of gRPC's code, which every node would parse as it starts.
+  { by: /node_modules\/@grpc\/grpc-js\//, filter: /^@grpc\/proto-loader$/ },
+];
+
+const leaveOutUnused: Plugin = {
+  name: 'leave-out-unused',
   setup(build) {
-    build.onResolve({ filter: /^(\.\/(ssh|session|buildkit)|tar-fs|@balena\/dockerignore)$/ }, ({ importer, path }) =>
-      /node_modules\/(dockerode|docker-modem)\//.test(importer) ? { path, namespace: 'left-out' } : undefined,
-    );
+    for (const { by, filter } of UNUSED) {
+      build.onResolve({ filter }, ({ importer, path }) =>
+        by.test(importer) ? { path, namespace: 'left-out' } : undefined,
+      );
+    }
     build.onLoad({ filter: /./, namespace: 'left-out' }, () => ({ contents: 'module.exports = {};' }));
   },
 };
@@ -26,7 +35,7 @@ export default defineConfig({
   minify: true,
   silent: true,
   removeNodeProtocol: false,
-  esbuildPlugins: [slimDockerode, notices],
+  esbuildPlugins: [leaveOutUnused, notices],
   noExternal: [/^(?!node:)/],
   // Bundled CommonJS dependencies call `require` for Node's own modules.
   banner: {

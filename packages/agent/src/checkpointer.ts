@@ -1,3 +1,5 @@
+import { nextTick } from 'node:process';
+import { isDeepStrictEqual } from 'node:util';
 import {
   messageOf,
   retryDelay,
@@ -57,6 +59,8 @@ export function createCheckpointer(store: CheckpointStore | undefined, clock: Cl
 
   async function write(queue: WriteQueue): Promise<void> {
     const { uid } = queue;
+    // One event often makes several changes, a few promises apart.
+    await new Promise((resolve) => nextTick(resolve));
     queue.isQueued = false;
     queue.cancelRetry?.();
     try {
@@ -103,7 +107,7 @@ export function createCheckpointer(store: CheckpointStore | undefined, clock: Cl
       const known = checkpoints.get(uid);
       checkpoints.set(uid, { source, pod, sections: known?.sections ?? {} });
       // A new pod is written with its first section.
-      if (known) void flushPod(uid);
+      if (known && !(known.source === source && isDeepStrictEqual(known.pod, pod))) void flushPod(uid);
     },
     async drop(uid) {
       if (checkpoints.delete(uid) || queues.has(uid)) await flushPod(uid);

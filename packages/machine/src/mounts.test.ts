@@ -3,15 +3,19 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, it, vi } from 'vitest';
 import { never, tempFolder } from './folder.test-kit';
-import { detachMounts, isMountPoint, parseMountTable } from './mounts';
+import { detachMounts, isMountPoint, parseMountTable, readMountTable } from './mounts';
 import { runProgram } from './programs';
 import { removeTrees } from './removal';
 
-const machine = vi.hoisted(() => ({ points: [] }));
+const machine = vi.hoisted(() => ({ points: [], reads: 0 }));
 vi.mock('./programs', { spy: true });
 vi.mock('node:fs/promises', async (original) => ({
   ...(await original()),
-  readFile: async () => machine.points.map((point) => `1 1 0:1 / ${point} rw - tmpfs tmpfs rw\n`).join(''),
+  async readFile() {
+    machine.reads++;
+    const table = machine.points.map((point) => `1 1 0:1 / ${point} rw - tmpfs tmpfs rw\n`).join('');
+    return new Promise((resolve) => setImmediate(resolve, table));
+  },
 }));
 
 it('reads any mount point from the mount table', () => {
@@ -24,6 +28,16 @@ it('reads any mount point from the mount table', () => {
     expect(parseMountTable(table)).toEqual(points.map((point) => ({ point, ...rest })));
   };
   fc.assert(fc.property(fc.array(path), check), { seed: 1 });
+});
+
+it('shares a read of the table, but never one that began before the call', async () => {
+  Object.assign(machine, { points: ['/old'], reads: 0 });
+  const first = readMountTable();
+  await Promise.resolve();
+  machine.points = ['/new'];
+  const tables = await Promise.all([first, readMountTable(), readMountTable()]);
+  expect(tables.map(([{ point }]) => point)).toEqual(['/old', '/new', '/new']);
+  expect(machine.reads).toBe(2);
 });
 
 it('finds a mount under a root folder that is a link, and removes nothing around it', async () => {

@@ -39,8 +39,17 @@ export async function readMountTable(): Promise<MountEntry[]> {
   return parseMountTable(await readMountInfo());
 }
 
-const readMountInfo = async (): Promise<string> =>
-  (await readFile('/proc/self/mountinfo', 'utf8').catch(ignoreMissing)) ?? '';
+let lastRead: Promise<unknown> = Promise.resolve();
+let nextRead: Promise<string> | undefined;
+
+/** Gives a table that is no older than the call. It grows with the node's pods, so calls that overlap share a read. */
+function readMountInfo(): Promise<string> {
+  const read = async (): Promise<string> => {
+    nextRead = undefined;
+    return (await readFile('/proc/self/mountinfo', 'utf8').catch(ignoreMissing)) ?? '';
+  };
+  return (lastRead = nextRead ??= lastRead.then(read, read));
+}
 
 export function parseMountTable(mountinfo: string): MountEntry[] {
   const unescape = (text: string = ''): string =>

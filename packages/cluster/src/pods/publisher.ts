@@ -79,7 +79,8 @@ export function createPublisher(scope: Scope, { store, pods, node }: PublisherOp
   async function writeStatus(published: Published, known: Pod): Promise<number | void> {
     const { view, stored, repairedAt = -Infinity } = published;
     if (stored?.metadata.resourceVersion === known.metadata.resourceVersion) return;
-    if (statusPatch(known.status, view.pod.status)) {
+    const differs = statusPatch(known.status, view.pod.status) !== undefined;
+    if (differs) {
       published.sendAt = isIntermediate(known, view.pod.status) ? (published.sendAt ?? nextSendAt()) : undefined;
       const repairAt = stored ? repairedAt + REPAIR_PERIOD_MS : -Infinity;
       const waitMs = Math.max(published.sendAt ?? -Infinity, repairAt) - clock.monotonic();
@@ -87,7 +88,7 @@ export function createPublisher(scope: Scope, { store, pods, node }: PublisherOp
       if (stored) published.repairedAt = clock.monotonic();
     }
     published.sendAt = undefined;
-    published.stored = await send(view, known);
+    published.stored = differs ? await send(view, known) : known;
   }
 
   /** Naming the version makes the patch exact, and keeps one that was given up on from landing after a later one. */

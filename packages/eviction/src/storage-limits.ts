@@ -1,4 +1,5 @@
 import {
+  repeat,
   STATS,
   type FieldPath,
   type FsStats,
@@ -10,7 +11,6 @@ import {
 import { containersOf, parseQuantity, podAmountOf } from '@podwright/pod-model';
 import { formatBytes, formatQuantity, ifFresh, MAX_WALK_AGE_MS, sum } from './figures';
 import { findStats } from './find-stats';
-import { repeat } from './rounds';
 import {
   evict,
   IMMEDIATE_GRACE_SECONDS,
@@ -130,9 +130,9 @@ export function storageLimits(): Plugin {
         stopping.delete(uid);
       }
 
-      rounds = repeat(host, { what: 'Checking limits on disk use', firstMs: PERIOD_MS }, async () => {
+      rounds = repeat(host, { what: 'Checking limits on disk use', periodMs: PERIOD_MS }, async () => {
         const pods = limited().map(({ pod }) => pod.metadata.uid);
-        if (pods.length === 0) return PERIOD_MS;
+        if (pods.length === 0) return;
         const [summary, { nodeFs, imageFs, isImageFsSeparate }] = await Promise.all([
           stats.summary({ pods, maxAgeMs: Infinity, maxDiskAgeMs: PERIOD_MS / 2, signal }),
           stats.fileSystems(signal),
@@ -140,7 +140,6 @@ export function storageLimits(): Plugin {
         // While it is not known where layers are, they do not count against a container.
         const input = { summary, isImageFsSeparate: isImageFsSeparate || !nodeFs || !imageFs, now: host.clock.now() };
         for (const victim of decideStorageEvictions({ ...input, pods: limited() })) void stop(victim);
-        return PERIOD_MS;
       });
     },
     stop: () => rounds,

@@ -2,6 +2,7 @@ import {
   messageOf,
   PodwrightError,
   provide,
+  repeat,
   serviceKey,
   STATS,
   type Images,
@@ -10,7 +11,6 @@ import {
   type StoredImage,
 } from '@podwright/contracts';
 import { formatBytes, ifFresh, MAX_AGE_MS } from '../figures';
-import { repeat } from '../rounds';
 import { createImageStore, type ImageStore } from './image-store';
 import { keepList } from './keep-list';
 
@@ -35,7 +35,8 @@ export interface ImageCollector {
 export const IMAGE_GC = serviceKey<ImageCollector>('image-gc');
 
 /** Late enough for the sources to have said which pods there are. */
-const FIRST_ROUND_MS = 10_000;
+/** Before the first round, and after one that failed. */
+const RETRY_MS = 10_000;
 const PERIOD_MS = 300_000;
 
 type Policy = Required<Omit<ImageGcOptions, 'keep'>> & { isKept: (image: StoredImage) => boolean };
@@ -177,7 +178,7 @@ export function imageGc(options: ImageGcOptions = {}): Plugin {
         (stored) => records.sync(stored, listedAt),
         () => {},
       );
-      rounds = repeat(host, { what: 'Image garbage collection', firstMs: FIRST_ROUND_MS }, async () => {
+      rounds = repeat(host, { what: 'Image garbage collection', periodMs: RETRY_MS }, async () => {
         await made.collect();
         return PERIOD_MS;
       });

@@ -1,11 +1,13 @@
-import { STATS, type NodeCondition, type Plugin, type Pod } from '@podwright/contracts';
+import { repeat, STATS, type NodeCondition, type Plugin, type Pod } from '@podwright/contracts';
 import { qosClassOf } from '@podwright/pod-model';
 import { findStats } from '../find-stats';
 import { IMAGE_GC } from '../images/image-gc';
-import { repeat } from '../rounds';
 import { isCritical } from '../victims';
 import { createMonitor, diskGauges, kernelGauges, type Gauges } from './monitor';
 import { evictionPolicy, type EvictionSettings, type PressureCondition } from './policy';
+
+/** After a round that failed. Any other says when the next is due. */
+const RETRY_MS = 10_000;
 
 export interface EvictionOptions extends EvictionSettings {
   /** Counts active page cache as available, since the kernel can reclaim it. */
@@ -85,7 +87,9 @@ export function eviction(options: EvictionOptions = {}): Plugin {
       // Before the Node is written and any pod is admitted.
       await Promise.all(monitors.map((monitor) => monitor.measure()));
       rounds = Promise.all(
-        monitors.map((monitor) => repeat(host, { what: 'Eviction', firstMs: 0 }, () => monitor.round())),
+        monitors.map((monitor) =>
+          repeat(host, { what: 'Eviction', firstMs: 0, periodMs: RETRY_MS }, () => monitor.round()),
+        ),
       );
     },
     stop: async () => void (await rounds),

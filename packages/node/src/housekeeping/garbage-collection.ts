@@ -1,8 +1,8 @@
 import { rm } from 'node:fs/promises';
-import type { ObservedPod, Plugin, PluginHost } from '@podwright/contracts';
+import { repeat, type ObservedPod, type Plugin, type PluginHost } from '@podwright/contracts';
 import { describePod } from '@podwright/pod-model';
 import { listPods } from '../list-pods';
-import { attempt, repeat } from './rounds';
+import { attempt } from './attempt';
 import { podLogFolders, removeDeadLinks, removeSupersededLogs } from './log-folders';
 
 export interface GarbageCollectionOptions {

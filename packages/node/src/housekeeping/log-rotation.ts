@@ -1,7 +1,7 @@
-import { PodwrightError, type Plugin, type PluginHost } from '@podwright/contracts';
+import { PodwrightError, repeat, type Plugin, type PluginHost } from '@podwright/contracts';
 import { containerStatusesOf, instanceIdOf } from '@podwright/pod-model';
 import { listPods } from '../list-pods';
-import { attempt, repeat } from './rounds';
+import { attempt } from './attempt';
 import { rotateIfFull } from './rotate';
 
 export interface LogRotationOptions {
@@ -32,7 +32,7 @@ export function logRotation(options: LogRotationOptions = {}): Plugin {
       const { runtime, clock } = host;
       if (!runtime.reopenLog) return;
       let files: LogFiles = new Map();
-      rounds = repeat(host, { what: 'Log rotation', firstMs: periodMs, periodMs }, async () => {
+      rounds = repeat(host, { what: 'Log rotation', periodMs }, async () => {
         files = await findLogFiles(host, files);
         for (const [id, file] of files) {
           if (!file) continue;

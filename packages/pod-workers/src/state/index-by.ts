@@ -8,7 +8,11 @@ export function indexBy<T>(keyOf: (item: T) => string | undefined): (items: read
     let index = indexes.get(items);
     if (!index) {
       indexes.set(items, (index = new Map<string | undefined, T[]>()));
-      for (const item of items) index.set(keyOf(item), [...(index.get(keyOf(item)) ?? []), item]);
+      for (const item of items) {
+        const own = keyOf(item);
+        if (!index.has(own)) index.set(own, []);
+        index.get(own)!.push(item);
+      }
     }
     return index.get(key) ?? [];
   };

@@ -45,6 +45,7 @@ it('lets only the pods on a mount that hangs wait, says why, and still ends at S
     ...[typed, untyped].map((pod) =>
       pod.until('it says why it waits', waitsFor(new RegExp(`${path}/d1 does not answer`))),
     ),
+    through.event('FailedMount', /subPaths of volume "v0" has taken/),
     linked.until('its link is not followed', waitsFor(/may lead out of the volume/)),
   ]);
 

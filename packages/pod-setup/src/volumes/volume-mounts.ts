@@ -24,6 +24,7 @@ interface PlannedMount {
 }
 
 const SUB_PATHS_TIMEOUT_MS = 60_000;
+const SUB_PATHS_WARNING_MS = 10_000;
 
 /** Mounts the request's volumes as the container says, whichever step has set them up. */
 export async function volumeMounts(
@@ -62,9 +63,13 @@ export async function volumeMounts(
     if (own.has(volumePath)) await work(localFiles, signal);
     else {
       const what = `Opening the subPaths of volume "${group[0]!.declared.name}"`;
+      const message = `${what} has taken more than ${SUB_PATHS_WARNING_MS / 1000} s`;
+      const cancelWarning = deps.clock.after(SUB_PATHS_WARNING_MS, () =>
+        deps.recordEvent(pod, { type: 'Warning', reason: 'FailedMount', message }),
+      );
       await withDeadline({ clock: deps.clock, ms: SUB_PATHS_TIMEOUT_MS, signal, what }, (inner) =>
         withTenantFiles(volumePath, inner, (files) => work(files, inner)),
-      );
+      ).finally(cancelWarning);
     }
   }
   const mounts = planned.map(({ mount }) => mount);

@@ -82,12 +82,13 @@ async function timeToReady(seconds: number) {
   const servers = [server('slow', seconds), server('b', 0), server('c', 0)];
   const measure = (documents: object[], count: number) =>
     withRun(documents, async ({ startedAt, until }) => (await until(allReady(count))) - startedAt);
-  const [alone, stack] = [[], []];
+  const [alone, plain, stack] = [[], [], []];
   for (let round = 0; round < ROUNDS; round++) {
     alone.push(await measure(servers.slice(0, 1), 1));
+    plain.push(await measure(servers, 3));
     stack.push(await measure([...servers, ...['slow', 'b', 'c'].map((name) => service(name))], 3));
   }
-  return { alone: median(alone), stack: median(stack) };
+  return { alone: median(alone), plain: median(plain), stack: median(stack) };
 }
 
 async function measurePath(address) {
@@ -127,7 +128,7 @@ async function lastConnectionAfterUnready({ until }, pod, clusterIp) {
 
 loadNodeImage();
 const startups = [];
-for (const seconds of [0, 2]) startups.push({ seconds, ...(await timeToReady(seconds)) });
+for (const seconds of [0, 1]) startups.push({ seconds, ...(await timeToReady(seconds)) });
 
 const readinessProbe = { httpGet: { port: 8081 }, periodSeconds: 1, timeoutSeconds: 10, failureThreshold: 1 };
 const app = { name: 'app', image: NODE_IMAGE, command: ['node', '-e', SERVER], readinessProbe };
@@ -149,10 +150,14 @@ const { paths, late } = await withRun(
 const row = (...cells) =>
   console.log(`| ${cells.map((cell) => (typeof cell === 'number' ? Math.round(cell) : cell)).join(' | ')} |`);
 console.log(`On ${backend}, ${ROUNDS} rounds.\n`);
-row('Start → all Ready, ms', 'Slowest pod alone', 'Three Services', 'Ratio');
-row('-', '-:', '-:', '-:');
-for (const { seconds, alone, stack } of startups) {
-  row(`The slowest listens after ${seconds} s`, alone, stack, (stack / alone).toFixed(2));
+row('Start → all Ready, ms', 'Slowest pod alone', 'Three pods, no Service', 'Ratio', 'Three Services', 'Ratio');
+row('-', '-:', '-:', '-:', '-:', '-:');
+for (const { seconds, alone, plain, stack } of startups) {
+  row(
+    `The slowest listens after ${seconds} s`,
+    alone,
+    ...[plain, stack].flatMap((ms) => [ms, (ms / alone).toFixed(2)]),
+  );
 }
 console.log();
 row('Figure', 'Direct', "A Service's address", 'A published port');

@@ -1,5 +1,5 @@
 import { createAgent } from '@podwright/agent';
-import { silentLog } from '@podwright/contracts';
+import { silentLog, sleep } from '@podwright/contracts';
 import { createManualClock, memoryRuntime, memorySetup, seconds } from '@podwright/testing';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { createStack } from '../stack';
@@ -7,8 +7,10 @@ import { longRunning, planOf, scratchFolder, service } from '../stack.test-kit';
 import { clusterDnsOf } from './pod-files';
 import { endpointsOf } from './service';
 
-async function start(documents, runtimeOptions = {}) {
+async function start(documents, runtimeOptions = {}, adapt = undefined) {
   const clock = createManualClock();
+  const backend = memoryRuntime({ clock, ...runtimeOptions });
+  adapt?.(backend.runtime, clock);
   const warnings = [];
   const { plugins, workloads } = createStack(await planOf(documents), {
     directory: scratchFolder(),
@@ -18,7 +20,7 @@ async function start(documents, runtimeOptions = {}) {
   const agent = createAgent({
     clock,
     log,
-    plugins: [memoryRuntime({ clock, ...runtimeOptions }), memorySetup(), ...plugins],
+    plugins: [backend, memorySetup(), ...plugins],
   });
   onTestFinished(() => agent.stop());
   await agent.start();
@@ -31,6 +33,24 @@ const web = longRunning('Deployment', 'web');
 describe('the helper', () => {
   it('is not started for manifests with no Service', async () => {
     expect(await start([web])).toEqual({ warnings: [], state: 'ready', names: ['web'] });
+  });
+
+  it.each([
+    [300, 300],
+    [1500, 1000],
+  ])('has its sandbox first: if that takes %i ms, the pods wait for %i', async (takesMs, waitMs) => {
+    const askedAt = {};
+    const slowSandboxes = (runtime, clock) => {
+      const { createSandbox } = runtime;
+      runtime.createSandbox = async (config, signal) => {
+        askedAt[config.pod.name] = clock.monotonic();
+        await sleep(clock, takesMs, signal);
+        return createSandbox(config, signal);
+      };
+    };
+    const images = [{ id: 'helper', names: ['helper:1'] }];
+    await start([web, service('web')], { images }, slowSandboxes);
+    expect(askedAt.web - askedAt['podwright-helper']).toBeCloseTo(waitMs, -2);
   });
 
   it.each([

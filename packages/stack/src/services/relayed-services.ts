@@ -104,9 +104,12 @@ export function relayedServices(plan: PlanStore, options: RelayedServicesOptions
   // The files are mounted into containers, and not given to the sandbox, so that sandboxes are made while the helper starts.
   const step: PodStep = {
     async prepare({ pod, reportWaiting, signal }) {
-      if (isHelperPod(pod.metadata) || !(await helper?.mustPull) || network) return;
-      reportWaiting(`Waiting for the helper that serves Services, whose image ${image} is being pulled`);
-      await Promise.race([helper?.started, new Promise<void>((resolve) => onAbort(signal, resolve))]);
+      if (isHelperPod(pod.metadata) || !helper || network) return;
+      const pulls = await helper.mustPull;
+      if (pulls) reportWaiting(`Waiting for the helper that serves Services, whose image ${image} is being pulled`);
+      // Every container waits for the helper, so its sandbox does not compete with theirs.
+      const turn = pulls ? helper.started : helper.sandboxed;
+      await Promise.race([turn, new Promise<void>((resolve) => onAbort(signal, resolve))]);
     },
     async adjustContainer({ pod, container, sandbox }) {
       if (isHelperPod(pod.metadata)) return undefined;

@@ -7,6 +7,8 @@ import type { RunMethods } from './program';
 export interface Helper {
   /** Resolves once it is connected, or has been given up. */
   started: Promise<void>;
+  /** Resolves once it has a sandbox, or should have had one. */
+  sandboxed: Promise<void>;
   /** Resolves to whether its image must be pulled first. */
   mustPull: Promise<boolean>;
   /** Absent while it restarts, and for good once it has been given up. */
@@ -26,6 +28,8 @@ interface HelperOptions {
 
 const START_TIMEOUT_MS = 60_000;
 const PULL_TIMEOUT_MS = 300_000;
+/** What keeps it from a sandbox for longer will hit the other pods too, and only they can show it. */
+const SANDBOX_WAIT_MS = 1000;
 /** Nothing tells when the helper's program listens, and every pod waits for it. */
 const FIRST_CONNECT_RETRY_MS = 10;
 const RECONNECT_RETRY_MS = 200;
@@ -38,6 +42,8 @@ export function startHelper({ image, host, feed, methods, onReconnect }: HelperO
   const pod = helperPod({ image, token });
   const view = (): PodView | undefined => host.pods.get(pod.metadata.uid);
   let current: Connection | undefined;
+  let onSandbox!: () => void;
+  const sandboxed = new Promise<void>((resolve) => (onSandbox = resolve));
 
   async function tryToConnect(): Promise<Connection | undefined> {
     const { sandbox, pod: seen } = view() ?? {};
@@ -47,9 +53,10 @@ export function startHelper({ image, host, feed, methods, onReconnect }: HelperO
   }
 
   async function connectFirst(within: AbortSignal): Promise<Connection> {
-    for (;;) {
+    for (const began = clock.monotonic(); ;) {
       const fault = faultOf(view());
       if (fault) throw new Error(fault);
+      if (view()?.sandbox || clock.monotonic() - began >= SANDBOX_WAIT_MS) onSandbox();
       const connection = await tryToConnect();
       if (connection) return connection;
       await sleep(clock, FIRST_CONNECT_RETRY_MS, within);
@@ -89,7 +96,8 @@ export function startHelper({ image, host, feed, methods, onReconnect }: HelperO
     () => false,
   );
   return {
-    started: start(),
+    started: start().finally(onSandbox),
+    sandboxed,
     mustPull,
     connection: () => current,
     isRelayed: () => !!view()?.sandbox?.relays?.[CONTROL_PORT],

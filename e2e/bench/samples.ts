@@ -8,7 +8,7 @@ const samples: Record<string, number[]> = {};
 export const sample = (name: string, value: number) => (samples[name] ??= []).push(value);
 export const sampleMs = (name: string, seconds: number) => sample(name, seconds * 1000);
 /** When a container touched the file, on the clock of `now`. */
-export const touchedAt = (pod: Pod, file: string) =>
+export const touchedAt = (pod: Pick<Pod, 'dir'>, file: string) =>
   (statSync(`${pod.dir}/${file}`).mtimeMs - performance.timeOrigin) / 1000;
 /** So that nothing is measured in step with an agent's own ticks, which are this many seconds apart. */
 export const anyMoment = (seconds = 1) => sleep(Math.random() * seconds);

@@ -78,6 +78,7 @@ export function connect({ onTestFinished }, options = {}) {
       id,
       sandboxId,
       sandbox,
+      config,
       observe: async () => (await runtime.list({ uid, signal }))[0],
       sh: async (line: string, more = {}) => (await runtime.exec(id, ['sh', '-c', line], { signal, ...more })).output,
       async log(more = {}) {

@@ -20,6 +20,7 @@ const RACES = {
   pods: ['e2e/bench/race.ts', '--rounds', options.rounds],
   node: ['e2e/bench/race-node.ts', '--rounds', String(Math.ceil(Number(options.rounds) / 2))],
 };
+const BARE = ['e2e/bench/bare-runtime.ts', '--rounds', options.rounds];
 const races = Object.entries(RACES).flatMap(([name, race]) => (name === (options.only ?? name) ? [race] : []));
 if (races.length === 0) throw new Error(`--only takes ${Object.keys(RACES).join(' or ')}`);
 
@@ -34,8 +35,11 @@ function measure(who: Contender, race: string[]): Measured {
   return JSON.parse(output) as Measured;
 }
 
-const contenders: Contender[] = options.docker ? ['kubelet', 'cri', 'docker'] : ['kubelet', 'cri'];
-const racesOf = (who: Contender): string[][] => races.filter((race) => who !== 'docker' || race === RACES.pods);
+const contenders: Contender[] = ['kubelet', 'cri', 'bare', ...(options.docker ? (['docker'] as const) : [])];
+function racesOf(who: Contender): string[][] {
+  if (who === 'bare') return [BARE];
+  return races.filter((race) => who !== 'docker' || race === RACES.pods);
+}
 const runs = Array.from({ length: Number(options.runs) }, (): Run =>
   Object.fromEntries(
     contenders.map((who) => [

@@ -1,6 +1,7 @@
 /** What one agent measured in one run, by the names that the races in `e2e/bench` print. */
 export type Measured = Record<string, number>;
-export type Contender = 'kubelet' | 'cri' | 'docker';
+/** `bare` is containerd alone: the calls that any agent must make. */
+export type Contender = 'kubelet' | 'cri' | 'docker' | 'bare';
 export type Run = Partial<Record<Contender, Measured>>;
 
 interface Figure {
@@ -48,7 +49,8 @@ export interface Row extends Figure {
 }
 
 function median(values: number[]): number | undefined {
-  return values.filter(Number.isFinite).sort((a, b) => a - b)[(values.length - 1) >> 1];
+  const measured = values.filter(Number.isFinite).sort((a, b) => a - b);
+  return measured[(measured.length - 1) >> 1];
 }
 
 export function summarize(runs: Run[]): Row[] {
@@ -56,25 +58,25 @@ export function summarize(runs: Run[]): Row[] {
     const row: Row = { ...figure, values: {}, ratios: {} };
     for (const who of Object.keys(runs[0] ?? {}) as Contender[]) {
       const values = runs.map((run) => run[who]?.[figure.name] ?? NaN);
-      row.values[who] = figure.name === 'flapped' ? Math.max(...values) : median(values);
+      row.values[who] = figure.name === 'flapped' && who !== 'bare' ? Math.max(...values) : median(values);
       row.ratios[who] = median(values.map((value, index) => value / (runs[index]?.kubelet?.[figure.name] ?? NaN)));
     }
     return row;
   });
 }
 
+const TITLES = { cri: 'Podwright', bare: 'containerd alone', docker: 'On Docker' };
+
 export function toTable(rows: Row[]): string {
   const line = (cells: string[]): string => `| ${cells.join(' | ')} |`;
-  const backends = (['cri', 'docker'] as const).filter((who) => rows[0]?.values[who] !== undefined);
+  const backends = (['cri', 'bare', 'docker'] as const).filter((who) =>
+    rows.some(({ values }) => values[who] !== undefined),
+  );
   const body = rows.map(({ title, unit, isContext, values, ratios }) => {
     const value = (who: Contender): string => values[who]?.toLocaleString('en') ?? '';
     const ratio = (who: Contender): string => (isContext ? '' : (ratios[who]?.toFixed(2) ?? ''));
     return line([`${title}, ${unit}`, value('kubelet'), ...backends.flatMap((who) => [value(who), ratio(who)])]);
   });
-  const head = [
-    'Figure',
-    'Go kubelet',
-    ...backends.flatMap((who) => [who === 'cri' ? 'Podwright' : 'On Docker', 'Ratio']),
-  ];
+  const head = ['Figure', 'Go kubelet', ...backends.flatMap((who) => [TITLES[who], 'Ratio'])];
   return [line(head), line(head.map((_, index) => (index === 0 ? '---' : '--:'))), ...body].join('\n');
 }

@@ -176,7 +176,7 @@ describe('the pause after a slow step', () => {
   }
 
   it.each([
-    [100, 300],
+    [100, 240],
     [10_000, 1000],
   ])('of %i ms lasts %i ms, and loses nothing', async (stepMs, pauseMs) => {
     const node = await pausedAfter(stepMs);

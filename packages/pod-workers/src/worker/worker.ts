@@ -1,7 +1,6 @@
 import {
   messageOf,
   type Backoff,
-  type Cancel,
   type Eviction,
   type Pod,
   type PodProbeRequest,
@@ -26,12 +25,9 @@ import { wantsResize } from '../state/resources';
 import type { Observed, ResizeRefusal } from '../state/state';
 import { createObserver, fingerprint } from './observer';
 import { podFactsOf } from './pod-facts';
+import { createStepScheduler } from './step-scheduler';
 
 const CRASH_BACKOFF: Backoff = { initialMs: 10_000, maxMs: 300_000 };
-/** A step takes time in proportion to the pod's size. One that takes longer than this is followed by a pause, for other pods' sake. */
-const SLOW_STEP_MS = 20;
-const PAUSE_FACTOR = 3;
-const LONGEST_PAUSE_MS = 1000;
 
 export interface WorkerOptions {
   pod: Pod;
@@ -83,9 +79,7 @@ export function createWorker(deps: WorkerDeps, options: WorkerOptions): Worker {
     adopting: origin === 'new' ? undefined : { hasCheckpoint },
     unconfirmed: origin === 'unconfirmed' ? new Set() : undefined,
   });
-  let isAwake = false;
-  let pausedUntil = -Infinity;
-  let cancelPause: Cancel | undefined;
+  const scheduler = createStepScheduler(clock, tryStep);
   let setupCalls: Promise<unknown> = Promise.resolve();
   let onReleased!: () => void;
   const released = new Promise<void>((resolve) => (onReleased = resolve));
@@ -121,7 +115,7 @@ export function createWorker(deps: WorkerDeps, options: WorkerOptions): Worker {
 
   function learn(fact: Fact): void {
     // These cancel actions, which must not go on to read a pod that they were not planned for.
-    if (fact.kind === 'pod-updated' || fact.kind === 'termination-requested') endPause();
+    if (fact.kind === 'pod-updated' || fact.kind === 'termination-requested') scheduler.endPause();
     commit(fact);
     wake();
   }
@@ -132,32 +126,15 @@ export function createWorker(deps: WorkerDeps, options: WorkerOptions): Worker {
   }
 
   function wake(): void {
-    if (isAwake || life.signal.aborted) return;
-    isAwake = true;
-    const pauseMs = pausedUntil - clock.monotonic();
-    if (pauseMs > 0) cancelPause = clock.after(pauseMs, run);
-    else queueMicrotask(run);
+    if (!life.signal.aborted) scheduler.wake();
   }
 
-  function endPause(): void {
-    pausedUntil = -Infinity;
-    if (!cancelPause) return;
-    cancelPause();
-    cancelPause = undefined;
-    isAwake = false;
-  }
-
-  function run(): void {
-    isAwake = false;
-    cancelPause = undefined;
-    const began = clock.monotonic();
+  function tryStep(): void {
     try {
       if (!state.adopting && !life.signal.aborted) step();
     } catch (error) {
       deps.log.error("a pod's worker failed", { uid: state.pod.metadata.uid, error: messageOf(error) });
     }
-    const tookMs = clock.monotonic() - began;
-    if (tookMs > SLOW_STEP_MS) pausedUntil = clock.monotonic() + Math.min(tookMs * PAUSE_FACTOR, LONGEST_PAUSE_MS);
   }
 
   function step(): void {
@@ -195,8 +172,7 @@ export function createWorker(deps: WorkerDeps, options: WorkerOptions): Worker {
 
   function stop(): Promise<void> {
     // What was learned during a pause has not been stored yet.
-    if (cancelPause) void save(state.record);
-    endPause();
+    if (scheduler.endPause()) void save(state.record);
     life.abort();
     containerProbes.stop();
     podProbes.stop();

@@ -37,8 +37,8 @@ function measure(who: Contender, race: string[]): Measured {
 
 const contenders: Contender[] = ['kubelet', 'cri', 'bare', ...(options.docker ? (['docker'] as const) : [])];
 function racesOf(who: Contender): string[][] {
-  if (who === 'bare') return [BARE];
-  return races.filter((race) => who !== 'docker' || race === RACES.pods);
+  if (who === 'kubelet' || who === 'cri') return races;
+  return races.includes(RACES.pods) ? [who === 'bare' ? BARE : RACES.pods] : [];
 }
 const runs = Array.from({ length: Number(options.runs) }, (): Run =>
   Object.fromEntries(

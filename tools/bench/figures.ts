@@ -1,6 +1,6 @@
 /** What one agent measured in one run, by the names that the races in `e2e/bench` print. */
 export type Measured = Record<string, number>;
-/** `bare` is containerd alone: the calls that any agent must make. */
+/** `bare` is containerd alone: the calls that any agent must make, with no agent. */
 export type Contender = 'kubelet' | 'cri' | 'docker' | 'bare';
 export type Run = Partial<Record<Contender, Measured>>;
 
@@ -58,7 +58,8 @@ export function summarize(runs: Run[]): Row[] {
     const row: Row = { ...figure, values: {}, ratios: {} };
     for (const who of Object.keys(runs[0] ?? {}) as Contender[]) {
       const values = runs.map((run) => run[who]?.[figure.name] ?? NaN);
-      row.values[who] = figure.name === 'flapped' && who !== 'bare' ? Math.max(...values) : median(values);
+      row.values[who] =
+        figure.name === 'flapped' ? values.filter(Number.isFinite).sort((a, b) => b - a)[0] : median(values);
       row.ratios[who] = median(values.map((value, index) => value / (runs[index]?.kubelet?.[figure.name] ?? NaN)));
     }
     return row;

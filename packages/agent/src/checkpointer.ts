@@ -59,7 +59,7 @@ export function createCheckpointer(store: CheckpointStore | undefined, clock: Cl
 
   async function write(queue: WriteQueue): Promise<void> {
     const { uid } = queue;
-    // One event often makes several changes, a few promises apart.
+    // One event often makes several changes, a few promises apart. A tick comes once all promise callbacks have run.
     await new Promise((resolve) => nextTick(resolve));
     queue.isQueued = false;
     queue.cancelRetry?.();

@@ -6,7 +6,7 @@ export { printable, silentLog, type Log, type LogFields } from './log';
 export * from './metrics';
 export * from './plugin-registration';
 export * from './probing';
-export { repeat } from './repeat';
+export { repeat, type RepeatOptions } from './repeat';
 export * from './services';
 export * from './stats';
 export * from './volume-stats';

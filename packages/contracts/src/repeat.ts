@@ -2,13 +2,21 @@ import { sleep } from './clock';
 import { messageOf } from './errors';
 import type { PluginHost } from './host';
 
+export interface RepeatOptions {
+  /** Names the work in the log. */
+  what: string;
+  periodMs: number;
+  firstMs?: number;
+  retryMs?: number;
+}
+
 /**
- * Runs rounds that never overlap, `periodMs` apart, until the host's signal aborts. A round may resolve to another wait
- * for once. One that fails is logged.
+ * Runs rounds that never overlap, until the host's signal aborts. The first begins after `firstMs`, and each other one
+ * `periodMs` after the last, unless that returns a delay of its own. One that fails is logged, and followed by `retryMs`.
  */
 export async function repeat(
   { clock, log, signal }: Pick<PluginHost, 'clock' | 'log' | 'signal'>,
-  { what, periodMs, firstMs = periodMs }: { what: string; periodMs: number; firstMs?: number },
+  { what, periodMs, firstMs = periodMs, retryMs = periodMs }: RepeatOptions,
   round: () => Promise<number | void>,
 ): Promise<void> {
   for (let waitMs = firstMs; !signal.aborted;) {
@@ -17,7 +25,7 @@ export async function repeat(
       waitMs = (await round()) ?? periodMs;
     } catch (error) {
       if (!signal.aborted) log.warn(`${what} failed: ${messageOf(error)}`);
-      waitMs = periodMs;
+      waitMs = retryMs;
     }
   }
 }

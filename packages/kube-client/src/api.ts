@@ -96,7 +96,7 @@ export function createApi(credentials: Credentials, scope: Scope, userAgent: str
       const what = nameOf(method, path);
       try {
         return await withDeadline({ clock, signal, ms: timeoutMs, what }, async (signal) => {
-          return (await parseJson(await text(await open(method, path, signal, options)))) as T;
+          return (await parseJson(await text(await open(method, path, signal, options)), signal)) as T;
         });
       } catch (error) {
         signal.throwIfAborted();
@@ -119,11 +119,7 @@ export function createApi(credentials: Credentials, scope: Scope, userAgent: str
         const chunks = await withDeadline({ clock, signal, ms: REQUEST_TIMEOUT_MS, what }, () =>
           open('GET', path, stream.signal),
         );
-        for await (const line of linesOf(chunks)) {
-          const event = await parseJson(line);
-          signal.throwIfAborted();
-          onEvent(event);
-        }
+        for await (const line of linesOf(chunks)) onEvent(await parseJson(line, signal));
         signal.throwIfAborted();
       } catch (error) {
         signal.throwIfAborted();

@@ -75,7 +75,7 @@ for (let index = 0; index < targets; index += 1) {
     const seen: Seen = (beganAt, passed) => {
       // The prober drops periods that it fell behind by. Those of its cold start must not make every later probe late.
       if (settled) latenessUs.record(Math.max(1, Math.round((beganAt - due - droppedMs) * 1000)));
-      else droppedMs = Math.max(0, Math.floor((beganAt - due) / PERIOD_MS)) * PERIOD_MS;
+      else if (contender === 'prober') droppedMs = Math.max(0, Math.floor((beganAt - due) / PERIOD_MS)) * PERIOD_MS;
       due += PERIOD_MS;
       probes += 1;
       if (!passed) failures += 1;

@@ -35,7 +35,7 @@ export interface ImageCollector {
 export const IMAGE_GC = serviceKey<ImageCollector>('image-gc');
 
 /** Late enough for the sources to have said which pods there are. */
-/** Before the first round, and after one that failed. */
+const FIRST_ROUND_MS = 10_000;
 const RETRY_MS = 10_000;
 const PERIOD_MS = 300_000;
 
@@ -178,10 +178,8 @@ export function imageGc(options: ImageGcOptions = {}): Plugin {
         (stored) => records.sync(stored, listedAt),
         () => {},
       );
-      rounds = repeat(host, { what: 'Image garbage collection', periodMs: RETRY_MS }, async () => {
-        await made.collect();
-        return PERIOD_MS;
-      });
+      const timing = { firstMs: FIRST_ROUND_MS, periodMs: PERIOD_MS, retryMs: RETRY_MS };
+      rounds = repeat(host, { what: 'Image garbage collection', ...timing }, async () => void (await made.collect()));
     },
     async stop() {
       await rounds;

@@ -6,8 +6,8 @@ import { isCritical } from '../victims';
 import { createMonitor, diskGauges, kernelGauges, type Gauges } from './monitor';
 import { evictionPolicy, type EvictionSettings, type PressureCondition } from './policy';
 
-/** After a round that failed. Any other says when the next is due. */
-const RETRY_MS = 10_000;
+/** The kubelet's. A round that does not fail returns a delay of its own. */
+const PERIOD_MS = 10_000;
 
 export interface EvictionOptions extends EvictionSettings {
   /** Counts active page cache as available, since the kernel can reclaim it. */
@@ -88,7 +88,7 @@ export function eviction(options: EvictionOptions = {}): Plugin {
       await Promise.all(monitors.map((monitor) => monitor.measure()));
       rounds = Promise.all(
         monitors.map((monitor) =>
-          repeat(host, { what: 'Eviction', firstMs: 0, periodMs: RETRY_MS }, () => monitor.round()),
+          repeat(host, { what: 'Eviction', firstMs: 0, periodMs: PERIOD_MS }, () => monitor.round()),
         ),
       );
     },

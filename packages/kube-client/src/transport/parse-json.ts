@@ -1,38 +1,58 @@
 // `JSON.parse` holds the event loop for 100 ms on a ConfigMap of 100,000 keys, and any tenant can make one.
-import { setImmediate } from 'node:timers/promises';
+import { setImmediate } from 'node:timers';
 
 const PIECE_LENGTH = 64 * 1024;
 
-type Container = Record<string, unknown>;
+/** An object or an array. */
+type Members = Record<string, unknown>;
 
 /** A part of a text, between the brackets that make it JSON by itself. */
 interface Piece {
   text: string;
-  /** The containers that it begins in, with no other member: `{"items":[{}]}`. Empty for the first piece. */
+  /** The objects and arrays that it begins in, with no other member: `{"items":[{}]}`. Empty for the first piece. */
   within: string;
 }
 
-let lastTurn: Promise<void> = Promise.resolve();
-
-/** A turn of the event loop in which no other piece is parsed, however many texts have come at once. */
-const nextTurn = (): Promise<void> => (lastTurn = lastTurn.then(() => setImmediate()));
-
-/** Gives what `JSON.parse` does. A long text is parsed in pieces, one in each turn of the event loop. */
-export async function parseJson(json: string, pieceLength: number = PIECE_LENGTH): Promise<unknown> {
+/** Gives what `JSON.parse` does. A long text is parsed in pieces, and each turn of the event loop parses one piece of one text. */
+export async function parseJson(
+  json: string,
+  signal: AbortSignal,
+  pieceLength: number = PIECE_LENGTH,
+): Promise<unknown> {
   if (json.length <= pieceLength) return JSON.parse(json);
-  let whole: Container | undefined;
+  const dueTurn = turn + json.length / pieceLength;
+  let whole: Members | undefined;
   for (const { text, within } of piecesOf(json, pieceLength)) {
-    await nextTurn();
-    const piece = JSON.parse(text) as Container;
-    if (within) append(whole!, piece, JSON.parse(within) as Container);
+    await waitForTurn(dueTurn);
+    signal.throwIfAborted();
+    const piece = JSON.parse(text) as Members;
+    if (within) append(whole!, piece, JSON.parse(within) as Members);
     else whole = piece;
   }
   return whole;
 }
 
+let turn = 0;
+const waiting: { dueTurn: number; resolve: () => void }[] = [];
+
+/** The text that would end first by itself goes first. So a short one overtakes, none waits for ever, and few are half parsed. */
+function waitForTurn(dueTurn: number): Promise<void> {
+  if (waiting.length === 0) setImmediate(giveTurn);
+  return new Promise((resolve) => waiting.push({ dueTurn, resolve }));
+}
+
+function giveTurn(): void {
+  turn++;
+  waiting
+    .sort((a, b) => a.dueTurn - b.dueTurn)
+    .shift()!
+    .resolve();
+  if (waiting.length > 0) setImmediate(giveTurn);
+}
+
 /** Cuts at the first comma between members after each `length` characters. */
 function* piecesOf(json: string, length: number): Generator<Piece> {
-  /** Of each container that is open, the text from its name to its bracket: `"items":[`. */
+  /** Of each object or array that is open, the text from its name to its bracket: `"items":[`. */
   const open: string[] = [];
   let [pieceAt, memberAt, prefix, within] = [0, 0, '', ''];
   for (let at = 0; at < json.length; at++) {
@@ -62,7 +82,7 @@ function endOfString(json: string, start: number): number {
 }
 
 /** At each depth, the member that `within` has goes on from the last piece, and the others are new. */
-function append(whole: Container, piece: Container, within: Container): void {
+function append(whole: Members, piece: Members, within: Members): void {
   for (;;) {
     const [continued] = Object.keys(within);
     const next = continued === undefined ? undefined : Array.isArray(whole) ? whole.at(-1) : whole[continued];
@@ -73,6 +93,6 @@ function append(whole: Container, piece: Container, within: Container): void {
       else Object.defineProperty(whole, key, { value, enumerable: true, writable: true, configurable: true });
     }
     if (continued === undefined) return;
-    [whole, piece, within] = [next, piece[continued], within[continued]] as [Container, Container, Container];
+    [whole, piece, within] = [next, piece[continued], within[continued]] as [Members, Members, Members];
   }
 }

@@ -10,14 +10,14 @@ export interface StepScheduler {
   /** Has a step run, once for all calls until then. */
   wake: () => void;
   /** Forgets the steps so far. Returns whether one was waiting, which is dropped. */
-  endPause: () => boolean;
+  reset: () => boolean;
 }
 
 /** `step` must not throw. */
 export function createStepScheduler(clock: Clock, step: () => void): StepScheduler {
   let isAwake = false;
-  /** When the steps so far will have been made up for. */
-  let restedAt = -Infinity;
+  /** From then on, the worker has its whole burst again. */
+  let budgetFullAt = -Infinity;
   let cancelPause: Cancel | undefined;
 
   function run(): void {
@@ -26,20 +26,20 @@ export function createStepScheduler(clock: Clock, step: () => void): StepSchedul
     const began = clock.monotonic();
     step();
     const ended = clock.monotonic();
-    const owedMs = Math.max(0, restedAt - began) + (ended - began) * PAUSE_FACTOR;
-    restedAt = ended + Math.min(owedMs, BURST_MS * PAUSE_FACTOR + LONGEST_PAUSE_MS);
+    const owedMs = Math.max(0, budgetFullAt - began) + (ended - began) * PAUSE_FACTOR;
+    budgetFullAt = ended + Math.min(owedMs, BURST_MS * PAUSE_FACTOR + LONGEST_PAUSE_MS);
   }
 
   return {
     wake() {
       if (isAwake) return;
       isAwake = true;
-      const pauseMs = restedAt - BURST_MS * PAUSE_FACTOR - clock.monotonic();
+      const pauseMs = budgetFullAt - BURST_MS * PAUSE_FACTOR - clock.monotonic();
       if (pauseMs > 0) cancelPause = clock.after(pauseMs, run);
       else queueMicrotask(run);
     },
-    endPause() {
-      restedAt = -Infinity;
+    reset() {
+      budgetFullAt = -Infinity;
       if (!cancelPause) return false;
       cancelPause();
       cancelPause = undefined;

@@ -115,7 +115,7 @@ export function createWorker(deps: WorkerDeps, options: WorkerOptions): Worker {
 
   function learn(fact: Fact): void {
     // These cancel actions, which must not go on to read a pod that they were not planned for.
-    if (fact.kind === 'pod-updated' || fact.kind === 'termination-requested') scheduler.endPause();
+    if (fact.kind === 'pod-updated' || fact.kind === 'termination-requested') scheduler.reset();
     commit(fact);
     wake();
   }
@@ -172,7 +172,7 @@ export function createWorker(deps: WorkerDeps, options: WorkerOptions): Worker {
 
   function stop(): Promise<void> {
     // What was learned during a pause has not been stored yet.
-    if (scheduler.endPause()) void save(state.record);
+    if (scheduler.reset()) void save(state.record);
     life.abort();
     containerProbes.stop();
     podProbes.stop();

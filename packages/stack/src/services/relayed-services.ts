@@ -107,9 +107,9 @@ export function relayedServices(plan: PlanStore, options: RelayedServicesOptions
       if (isHelperPod(pod.metadata) || !helper || network) return;
       const pulls = await helper.mustPull;
       if (pulls) reportWaiting(`Waiting for the helper that serves Services, whose image ${image} is being pulled`);
-      // Every container waits for the helper, so its sandbox does not compete with theirs.
-      const turn = pulls ? helper.started : helper.sandboxed;
-      await Promise.race([turn, new Promise<void>((resolve) => onAbort(signal, resolve))]);
+      // Every container waits for the helper, so its sandbox is made before theirs.
+      const awaited = pulls ? helper.started : helper.sandboxed;
+      await Promise.race([awaited, new Promise<void>((resolve) => onAbort(signal, resolve))]);
     },
     async adjustContainer({ pod, container, sandbox }) {
       if (isHelperPod(pod.metadata)) return undefined;

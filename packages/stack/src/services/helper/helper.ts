@@ -7,7 +7,7 @@ import type { RunMethods } from './program';
 export interface Helper {
   /** Resolves once it is connected, or has been given up. */
   started: Promise<void>;
-  /** Resolves once it has a sandbox, or should have had one. */
+  /** Resolves once it has a sandbox, or is slow to get one, or has been given up. */
   sandboxed: Promise<void>;
   /** Resolves to whether its image must be pulled first. */
   mustPull: Promise<boolean>;
@@ -28,7 +28,7 @@ interface HelperOptions {
 
 const START_TIMEOUT_MS = 60_000;
 const PULL_TIMEOUT_MS = 300_000;
-/** What keeps it from a sandbox for longer will hit the other pods too, and only they can show it. */
+/** Pods wait no longer for its sandbox, so that a fault which blocks every sandbox shows in their statuses. */
 const SANDBOX_WAIT_MS = 1000;
 /** Nothing tells when the helper's program listens, and every pod waits for it. */
 const FIRST_CONNECT_RETRY_MS = 10;

@@ -2,8 +2,8 @@ import { container, pod, seconds, sidecar } from '@podwright/testing';
 import { expect, it, onTestFinished } from 'vitest';
 import { createNode, GPU, gpus, user } from './node.test-kit';
 
-async function startNode(ids, options = {}) {
-  const node = createNode(ids, { options });
+async function startNode(ids, options = {}, latency = undefined) {
+  const node = createNode(ids, { options, latency });
   const settle = (time = 5) => node.clock.advance(seconds(time));
   const register = () => Promise.all([node.register(), settle()]);
   const run = (...pods) => (pods.forEach(node.put), settle());
@@ -74,8 +74,8 @@ it("leaves the node's other shortages standing", async () => {
   expect(node.statusOf('web').reason).toBe('OutOfcpu');
 });
 
-it('has a pod wait for the device of one that is still stopping', async () => {
-  const node = await startNode(['a']);
+it.each([0, 200])('has a pod wait for the device of one that is still stopping, if writes take %i ms', async (ms) => {
+  const node = await startNode(['a'], {}, () => ms);
   await node.run(user('old', 1));
   node.remove('old');
   node.put(user('new', 1));

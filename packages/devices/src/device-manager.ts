@@ -32,7 +32,7 @@ export interface DeviceManager {
   release(uid: string): Promise<void>;
 }
 
-type Outcome = { kind: 'done' } | { kind: 'wait'; message: string } | { kind: 'failed'; why: string };
+type Outcome = { kind: 'done' } | { kind: 'wait'; message: string } | { kind: 'failed' | 'too-few'; why: string };
 
 const DONE: Outcome = { kind: 'done' };
 const waitFor = (what: string): Outcome => ({ kind: 'wait', message: `Waiting for ${what}` });
@@ -110,7 +110,7 @@ export function createDeviceManager(host: PluginHost): DeviceManager {
       const kept = [...holders.values()].filter((holder) => host.pods.get(holder)?.stage === 'active').length;
       // Only a pod that was admitted before its plugin had registered can find that there will never be enough.
       const isHopeless = earlier.length === 0 && capacity > 0 && capacity - kept < count;
-      if (isHopeless) return { kind: 'failed', why: tooFew(name, count, free.length) };
+      if (isHopeless) return { kind: 'too-few', why: tooFew(name, count, free.length) };
       return waitFor(`${count} of ${name}, of which ${free.length} are healthy and free`);
     }
 
@@ -156,9 +156,12 @@ export function createDeviceManager(host: PluginHost): DeviceManager {
         }
         const count = podAmountOf(pod, 'limits', name);
         for (; ; await nextChange(signal)) {
-          const outcome = await inTurn(name, signal, () => tryToAllocate(pod, name, count, signal));
+          const attempt = (): Promise<Outcome> => inTurn(name, signal, () => tryToAllocate(pod, name, count, signal));
+          let outcome = await attempt();
+          // A holder that has just begun to stop is listed as active until that status is stored.
+          if (outcome.kind === 'too-few') outcome = await sleep(clock, RECHECK_MS, signal).then(attempt);
           if (outcome.kind === 'done') break;
-          if (outcome.kind === 'failed') failPod(uid, outcome.why);
+          if (outcome.kind !== 'wait') failPod(uid, outcome.why);
           reportWaiting(outcome.message);
         }
       }

@@ -85,7 +85,7 @@ function endOfString(json: string, start: number): number {
 function append(whole: Members, piece: Members, within: Members): void {
   for (;;) {
     const [continued] = Object.keys(within);
-    const next = continued === undefined ? undefined : Array.isArray(whole) ? whole.at(-1) : whole[continued];
+    const next: unknown = continued === undefined ? undefined : Array.isArray(whole) ? whole.at(-1) : whole[continued];
     for (const [key, value] of Object.entries(piece)) {
       if (key === continued) continue;
       if (Array.isArray(whole)) whole.push(value);

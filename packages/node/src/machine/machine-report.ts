@@ -13,6 +13,7 @@ const DISK_TIMEOUT_MS = 15_000;
 
 /** Puts the machine's capacity, allocatable resources and addresses into the node's report, and watches its disk. */
 export function machineReport({ capacity, allocatable, rootDir }: MachineReportOptions): Plugin {
+  let noting: Promise<void> | undefined;
   return {
     name: 'machine-report',
     start(host) {
@@ -24,7 +25,7 @@ export function machineReport({ capacity, allocatable, rootDir }: MachineReportO
       const share: NodeReport = { capacity, allocatable, addresses };
       host.nodeReport.set(share);
       if (ips[0])
-        noteNodeIp(rootDir, ips[0]).catch((error: unknown) =>
+        noting = noteNodeIp(rootDir, ips[0]).catch((error: unknown) =>
           host.log.debug(`Cannot note the node's address: ${messageOf(error)}`),
         );
       watchDisk(host, rootDir, (problem) => {
@@ -32,6 +33,7 @@ export function machineReport({ capacity, allocatable, rootDir }: MachineReportO
         host.nodeReport.set(problem ? { ...share, notReady: [problem] } : share);
       });
     },
+    stop: () => noting,
   };
 }
 

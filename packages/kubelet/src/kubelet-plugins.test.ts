@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { kubeletOptions } from './kubelet-options';
 import { HEAD, pluginsFor, workspace } from './kubelet.test-kit';
-import { withUserPlugins } from './user-plugins';
+import { replacementOf, withUserPlugins } from './user-plugins';
 
 const unusedWarning = (names) => [`Podwright does not act on these settings: ${names}`];
 
@@ -91,6 +91,20 @@ describe("a user's plugin", () => {
     const { plugins } = await pluginsFor({ crashLoopBackOff: { maxContainerRestartPeriod: '4s' } }, [backOff, lock]);
     expect(plugins.filter(({ name }) => name === backOff.name)).toEqual([backOff]);
     expect(plugins.filter(({ name }) => name === lock.name)).toHaveLength(2);
+  });
+
+  it('may have the name of any built-in one, and leave no plugin without a service that it needs', async () => {
+    const runtime = { name: 'mine', runtime: { capabilities: { mounts: true, devices: true, runtimeHandlers: true } } };
+    const kubeconfig = workspace().file('kubeconfig', '');
+    const settings = { runtime: undefined, kubeconfig, rotateCertificates: true, serverTLSBootstrap: true };
+    const { names } = await pluginsFor(settings, [runtime]);
+    expect(names).toEqual(expect.arrayContaining(['storage', 'plugin-registration', 'serving-certificate']));
+    for (const name of names.filter((name) => replacementOf({ name }, [{ name }]))) {
+      const { plugins } = await pluginsFor(settings, [runtime, { name }]);
+      const provided = plugins.flatMap(({ provides = [] }) => provides.map(({ key }) => key.name));
+      const missing = plugins.flatMap(({ needs = [] }) => needs).filter((key) => !provided.includes(key.name));
+      expect(missing, name).toEqual([]);
+    }
   });
 
   it('replaces a kind of volume, and leaves the others', () => {

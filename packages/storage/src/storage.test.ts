@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { testHost } from '@podwright/testing';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { generate } from '../../grpc-wire/scripts/generate';
 import { sha256 } from './layout';
@@ -40,6 +41,14 @@ it('honours its kinds of volume and the devices made of them, but for kinds that
   expect(honoured()).toEqual(['spec.volumes.0', 'spec.volumes.1', 'spec.containers.0.volumeDevices']);
   expect(honoured({ ignoredKinds: ['nfs'] })).toEqual(['spec.volumes.0']);
   expect(honoured({ standalone: true })).toEqual(['spec.volumes.1']);
+});
+
+it('starts with no plugin registration, and warns that CSI drivers need it', async () => {
+  const host = testHost();
+  await storage({ rootDir: '/nonexistent' }).start(host);
+  expect(host.logged).toMatchObject([
+    { level: 'warn', message: expect.stringContaining('No CSI driver can register') },
+  ]);
 });
 
 describe('a CSI volume', () => {

@@ -68,7 +68,8 @@ export function storageOn(machine: Machine, options: StorageOptions): Plugin {
 
   return {
     name: 'storage',
-    needs: standalone ? [] : [KUBE_CLIENT, CLUSTER_NODE, PLUGIN_REGISTRATION],
+    needs: standalone ? [] : [KUBE_CLIENT, CLUSTER_NODE],
+    wants: [PLUGIN_REGISTRATION],
     provides: [
       provide(VOLUME_STATS, () => ({ measure: async (uid, signal) => (await manager)?.measure(uid, signal) ?? [] })),
     ],
@@ -78,7 +79,9 @@ export function storageOn(machine: Machine, options: StorageOptions): Plugin {
       const found = await layout.scan(machine);
       if (found.length > 0) (await load(host)).restore(found);
       if (standalone) return;
-      host.use(PLUGIN_REGISTRATION).handle('CSIPlugin', async (...args) => (await load(host)).registerDriver(...args));
+      const registration = host.find(PLUGIN_REGISTRATION);
+      if (!registration) host.log.warn('No CSI driver can register: that needs the pluginRegistration plugin.');
+      registration?.handle('CSIPlugin', async (...args) => (await load(host)).registerDriver(...args));
     },
     steps: [
       {

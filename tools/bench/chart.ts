@@ -1,4 +1,4 @@
-import type { Row } from './figures';
+import { formatRatio, type Row } from './figures';
 
 const [LEFT, TOP, ROW, WIDTH] = [290, 62, 26, 860];
 const PLOT = WIDTH - LEFT - 60;
@@ -17,7 +17,7 @@ export function drawChart(all: Row[]): string {
     return [
       `<text x="${LEFT - 10}" y="${y + 13}" text-anchor="end">${title}</text>`,
       `<rect x="${LEFT}" y="${y}" width="${x(ratio) - LEFT}" height="17" rx="2" fill="${ratio <= 1 ? '#1f7a6d' : '#c2571a'}"/>`,
-      `<text x="${WIDTH - 14}" y="${y + 13}" text-anchor="end" font-weight="600">${ratio.toFixed(2)}</text>`,
+      `<text x="${WIDTH - 14}" y="${y + 13}" text-anchor="end" font-weight="600">${formatRatio(ratio)}</text>`,
     ].join('');
   });
   return [

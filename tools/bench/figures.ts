@@ -66,6 +66,8 @@ export function summarize(runs: Run[]): Row[] {
   });
 }
 
+export const formatRatio = (ratio?: number): string => ratio?.toFixed(ratio < 0.005 ? 3 : 2) ?? '';
+
 const TITLES = { cri: 'Podwright', bare: 'containerd alone', docker: 'On Docker' };
 
 export function toTable(rows: Row[]): string {
@@ -75,7 +77,7 @@ export function toTable(rows: Row[]): string {
   );
   const body = rows.map(({ title, unit, isContext, values, ratios }) => {
     const value = (who: Contender): string => values[who]?.toLocaleString('en') ?? '';
-    const ratio = (who: Contender): string => (isContext ? '' : (ratios[who]?.toFixed(2) ?? ''));
+    const ratio = (who: Contender): string => (isContext ? '' : formatRatio(ratios[who]));
     return line([`${title}, ${unit}`, value('kubelet'), ...backends.flatMap((who) => [value(who), ratio(who)])]);
   });
   const head = ['Figure', 'Go kubelet', ...backends.flatMap((who) => [TITLES[who], 'Ratio'])];

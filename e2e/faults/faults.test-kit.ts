@@ -52,7 +52,7 @@ export function held(pod?: Pod) {
 export const kill = (id: string) =>
   backend === 'docker' ? run('docker', 'kill', id) : ctr('tasks', 'kill', '-s', 'KILL', id);
 
-/** Everything on the node that a pod can leave behind. */
+/** Everything on the node that a pod can leave behind. The node's own state outlives pods, and may be first written at any time. */
 async function traces(root: string) {
   const mounts = readFileSync('/proc/self/mounts', 'utf8')
     .split('\n')
@@ -61,7 +61,7 @@ async function traces(root: string) {
   const files = [`${root}/pods`, `${root}/podwright/checkpoints`, '/var/log/pods', '/var/lib/cni/networks/lab']
     .filter((folder) => existsSync(folder))
     .flatMap((folder) => readdirSync(folder).map((name) => `${folder}/${name}`))
-    .filter((path) => !/\/(lock|last_reserved_ip\.0)$/.test(path));
+    .filter((path) => !/\/(lock|last_reserved_ip\.0|node-state)$/.test(path));
   return [...(await held()), ...mounts, ...files];
 }
 

@@ -7,11 +7,11 @@ import {
   type Plugin,
   type PodDirectory,
 } from '@podwright/contracts';
+import { wire } from '@podwright/plugin-host';
+import { misspeltStepMembers, stepsOf } from '@podwright/pod-setup';
 import { assemble } from './core';
 import { defaultLog } from './default-log';
 import type { AgentOptions } from './options';
-import { partOf } from './plugin-shape';
-import { wire } from './wiring';
 
 /** How long a stop waits for sinks to take the last statuses, for a start that is under way, and for each plugin. */
 const FLUSH_MS = 1000;
@@ -33,7 +33,7 @@ export function createAgent(options: AgentOptions): Agent {
   const { clock = systemClock, log = defaultLog() } = options;
   const life = new AbortController();
   setMaxListeners(0, life.signal);
-  const wiring = wire(options.plugins, log);
+  const wiring = wire(options.plugins, { log, stepsOf, misspeltStepMembers });
   const { checkpoints, status, workers, pods, hostOf } = assemble({ ...options, clock, log }, wiring, life.signal);
   /** Those that need stopping, in the order that they started in. */
   const started: Plugin[] = [];
@@ -43,7 +43,7 @@ export function createAgent(options: AgentOptions): Agent {
   const stopped = new Promise<void>((resolve) => (onStopped = resolve));
 
   async function start(): Promise<void> {
-    for (const plugin of wiring.startOrder.filter((each) => partOf(each, 'guard'))) {
+    for (const plugin of wiring.guards) {
       if (stopping) return;
       await inNameOf(plugin, () => plugin.guard?.(hostOf(plugin)));
       started.push(plugin);

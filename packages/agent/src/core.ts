@@ -1,15 +1,23 @@
 import { hostname } from 'node:os';
 import type { Clock, Log, Plugin, PluginHost, PodDirectory, PodSetup, PodStatus } from '@podwright/contracts';
+import {
+  chainPolicies,
+  createCheckpointer,
+  createHosts,
+  type OpenCheckpointer,
+  type Wiring,
+} from '@podwright/plugin-host';
 import { createPodSetup, honouredFields, stepsOf, withSteps } from '@podwright/pod-setup';
 import { createPodWorkers, guardRuntime, type PodWorkers } from '@podwright/pod-workers';
 import { createProber } from '@podwright/prober';
 import { createResultsCache } from '@podwright/results-cache';
-import { createEventRecorder, createStatusManager, type StatusManager } from '@podwright/status-manager';
-import { createCheckpointer, type OpenCheckpointer } from './checkpointer';
-import { createHosts } from './host';
+import {
+  createEventRecorder,
+  createNodeReport,
+  createStatusManager,
+  type StatusManager,
+} from '@podwright/status-manager';
 import type { AgentOptions } from './options';
-import { chainPolicies } from './policies';
-import type { Wiring } from './wiring';
 
 export interface Core {
   checkpoints: OpenCheckpointer;
@@ -30,7 +38,9 @@ export function assemble(
 
   const checkpoints = createCheckpointer(wiring.checkpoints, clock, log);
   const events = createEventRecorder({ sinks: wiring.eventSinks, nodeName: node.name, clock, log });
-  const { hostOf, nodeReport } = createHosts(
+  const reporterOf = createNodeReport(log);
+  const nodeReport = reporterOf('agent');
+  const hostOf = createHosts(
     () => ({
       ...shared,
       setup,
@@ -43,7 +53,7 @@ export function assemble(
       refreshStatus: (uid) => status.refresh(uid),
       flushStatuses: () => status.flush(),
     }),
-    { log, wiring, checkpoints },
+    { log, wiring, checkpoints, reporterOf },
   );
   const policies = chainPolicies(options, { clock, log, signal, recordEvent: events.record, hostOf });
   const runtime = guardRuntime(wiring.runtime, clock, policies.observe, options);

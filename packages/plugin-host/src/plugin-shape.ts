@@ -1,6 +1,13 @@
-import type { Plugin } from '@podwright/contracts';
+import type { Plugin, PodStep } from '@podwright/contracts';
 import { closestName } from '@podwright/pod-model';
-import { misspeltStepMembers, stepsOf } from '@podwright/pod-setup';
+
+/** The rules for `steps` belong to the subsystem that runs them. */
+export interface StepRules {
+  /** None if the plugin's `steps` is not a list of steps. */
+  stepsOf: (plugin: Plugin) => PodStep[];
+  /** One sentence for each member of the step that looks like a misspelt one. */
+  misspeltStepMembers: (step: PodStep) => string[];
+}
 
 type Shape = 'a function' | 'a list' | 'an object';
 
@@ -26,8 +33,8 @@ const STRICT_PARTS = {
   stop: 'a function',
 } satisfies Partial<Record<keyof Plugin, Shape>>;
 
-type LenientPart = Exclude<keyof Plugin, 'name' | keyof typeof STRICT_PARTS>;
-type Rule = [expected: string, holds: (value: unknown, plugin: Plugin) => boolean];
+type LenientPart = Exclude<keyof Plugin, 'name' | 'steps' | keyof typeof STRICT_PARTS>;
+type Rule = [expected: string, holds: (value: unknown) => boolean];
 
 const isText = (value: unknown): boolean => typeof value === 'string';
 const isFunction = (value: unknown): boolean => typeof value === 'function';
@@ -42,7 +49,6 @@ const LENIENT_PARTS: Record<LenientPart, Rule> = {
   reject: ['a function', isFunction],
   preempt: ['a function', isFunction],
   guard: ['a function', isFunction],
-  steps: ['a list of steps', (value, plugin) => stepsOf(plugin).length === fieldsOf(value).length],
   routes: [
     'functions by "METHOD /path"',
     (value) => shapeOf(value) === 'an object' && Object.entries(fieldsOf(value)).every(isRoute),
@@ -67,7 +73,7 @@ const isOwn = ({ ownMembers }: Plugin, member: string): boolean =>
 /** The part, if the plugin has it and it is of the right shape. */
 export function partOf<Part extends LenientPart>(plugin: Plugin, part: Part): Plugin[Part] | undefined {
   const [, holds] = LENIENT_PARTS[part];
-  return plugin[part] && !isOwn(plugin, part) && holds(plugin[part], plugin) ? plugin[part] : undefined;
+  return plugin[part] && !isOwn(plugin, part) && holds(plugin[part]) ? plugin[part] : undefined;
 }
 
 /** What a compiler would have refused. Only a slip of case or number counts as a misspelt part. */
@@ -87,11 +93,15 @@ export function shapeFault(plugin: Plugin): string | undefined {
 }
 
 /** One sentence for each member that looks like a part, and that the agent will not use. */
-export function unusedMembers(plugin: Plugin): string[] {
-  const parts = Object.keys({ ...STRICT_PARTS, ...LENIENT_PARTS });
+export function unusedMembers(plugin: Plugin, { stepsOf, misspeltStepMembers }: StepRules): string[] {
+  const parts = [...Object.keys(STRICT_PARTS), 'steps', ...Object.keys(LENIENT_PARTS)];
   return Object.entries(plugin).flatMap(([member, value]) => {
     if (!shapeOf(value) || isOwn(plugin, member) || Object.hasOwn(STRICT_PARTS, member)) return [];
-    if (member === 'steps' && partOf(plugin, 'steps')) return stepsOf(plugin).flatMap(misspeltStepMembers);
+    if (member === 'steps') {
+      const steps = stepsOf(plugin);
+      const isList = steps.length === fieldsOf(value).length;
+      return isList ? steps.flatMap(misspeltStepMembers) : '"steps" must be a list of steps.';
+    }
     if (Object.hasOwn(LENIENT_PARTS, member)) {
       const [expected] = LENIENT_PARTS[member as LenientPart];
       return partOf(plugin, member as LenientPart) ? [] : `"${member}" must be ${expected}.`;

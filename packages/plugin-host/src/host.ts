@@ -1,19 +1,34 @@
-import { messageOf, type Plugin, type PluginHost, type Pod, type Route, type ServiceKey } from '@podwright/contracts';
+import {
+  messageOf,
+  type Log,
+  type NodeReporter,
+  type Plugin,
+  type PluginHost,
+  type Pod,
+  type Route,
+  type ServiceKey,
+} from '@podwright/contracts';
 import { withDefaults } from '@podwright/pod-model';
-import { createNodeReport } from '@podwright/status-manager';
 import type { OpenCheckpointer } from './checkpointer';
 import { partOf } from './plugin-shape';
 import { refuse, type Wiring } from './wiring';
 
 type Own = 'state' | 'nodeState' | 'nodeReport' | 'use' | 'find';
 
+interface HostDeps {
+  log: Log;
+  wiring: Wiring;
+  checkpoints: OpenCheckpointer;
+  /** Gives an owner its share of the node's report. */
+  reporterOf: (owner: string) => NodeReporter;
+}
+
 /** Gives each plugin the members that all share, with its own state, share of the node's report, and services. */
 export function createHosts(
   common: () => Omit<PluginHost, Own | 'routes' | 'listSourcePods'>,
-  { log, wiring, checkpoints }: Pick<PluginHost, 'log'> & { wiring: Wiring; checkpoints: OpenCheckpointer },
-): { hostOf: (plugin: Plugin) => PluginHost; nodeReport: Pick<PluginHost['nodeReport'], 'get' | 'follow'> } {
+  { log, wiring, checkpoints, reporterOf }: HostDeps,
+): (plugin: Plugin) => PluginHost {
   const hosts = new Map<Plugin, PluginHost>();
-  const reporterOf = createNodeReport(log);
   const routes = Object.fromEntries(
     wiring.routes.map(({ key, route, plugin }): [string, Route] => [
       key,
@@ -60,5 +75,5 @@ export function createHosts(
     return host;
   }
 
-  return { hostOf, nodeReport: reporterOf('agent') };
+  return hostOf;
 }

@@ -4,10 +4,13 @@ import {
   withDeadline,
   type Activity,
   type AdmissionCheck,
+  type AdmissionContext,
+  type Backoff,
   type Clock,
   type Log,
   type Plugin,
   type PluginHost,
+  type Pod,
   type Problem,
   type ReadinessContext,
   type ReadinessVerdict,
@@ -15,19 +18,33 @@ import {
   type Rejection,
 } from '@podwright/contracts';
 import { formatPath } from '@podwright/pod-model';
-import type { PodPolicies } from '@podwright/pod-workers';
-import type { AgentOptions } from './options';
 import { partOf } from './plugin-shape';
 
 const DEADLINE_MS = 30_000;
 const NOT_A_REJECTION =
   'reject must return { reason, message } or nothing. If it is no admission check, list it in ownMembers';
 
-export interface Policies extends Required<PodPolicies> {
+type Admission = Omit<AdmissionContext, 'host'>;
+
+/** The policies of all plugins, each as one function. */
+interface Policies extends Required<Pick<Plugin, 'backoff' | 'tuneProbe' | 'probePorts'>> {
+  /** Records what the plugins' `validate` finds, as one event. */
+  review: (pod: Pod) => Promise<void>;
+  reject: (context: Required<Admission>) => Promise<Rejection | undefined>;
+  admit: (context: Admission) => Promise<Rejection | undefined>;
+  preempt: (rejection: Rejection, context: Required<Admission>) => Promise<boolean>;
   readiness: (soFar: ReadinessVerdict, context: ReadinessContext) => ReadinessVerdict;
   observe: (activity: Activity) => void;
   /** The first failure of each part of a plugin is an error in the log. The rest are for debugging. */
   logFailure: (plugin: string, part: string, error: unknown) => void;
+}
+
+interface PolicyOptions {
+  plugins: Plugin[];
+  /** The crash back-off that plugins begin from. */
+  backoff?: Partial<Backoff>;
+  /** The shortest crash back-off that plugins may end with. Defaults to 1 s. */
+  minRestartBackoffMs?: number;
 }
 
 interface PolicyDeps {
@@ -40,7 +57,7 @@ interface PolicyDeps {
 
 /** Asks the plugins in order, each seeing the answer so far. One that throws is logged and passed over. */
 export function chainPolicies(
-  options: AgentOptions,
+  options: PolicyOptions,
   { clock, log, signal, recordEvent, hostOf }: PolicyDeps,
 ): Policies {
   const { plugins, minRestartBackoffMs: floor = 1000 } = options;

@@ -1,8 +1,10 @@
+import { silentLog } from '@podwright/contracts';
 import { memoryRuntime } from '@podwright/testing';
 import { expect, it } from 'vitest';
-import { createAgent } from './agent';
+import { wire } from './wiring';
 
-const create = (parts) => () => createAgent({ plugins: [memoryRuntime(), { name: 'mine', ...parts }] });
+const deps = { log: silentLog, stepsOf: () => [], misspeltStepMembers: () => [] };
+const create = (parts) => () => wire([memoryRuntime(), { name: 'mine', ...parts }], deps);
 
 it.each([
   [{ admits() {} }, 'Did you mean "admit"?'],

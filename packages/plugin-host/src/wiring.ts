@@ -7,7 +7,7 @@ import {
   type Route,
   type Runtime,
 } from '@podwright/contracts';
-import { partOf, shapeFault, unusedMembers } from './plugin-shape';
+import { partOf, shapeFault, unusedMembers, type StepRules } from './plugin-shape';
 
 type Single = 'checkpoints' | 'objects' | 'setup';
 type Table = 'probeHandlers' | 'volumeKinds';
@@ -21,6 +21,8 @@ export interface Wiring extends Pick<Plugin, Single>, Required<Pick<Plugin, Tabl
   services: Map<string, { provision: Provision; plugin: Plugin }>;
   /** The plugins as they were given, but with each provider moved before the first that uses it. */
   startOrder: Plugin[];
+  /** The plugins that have a guard, in the order of starting. */
+  guards: Plugin[];
 }
 
 export function refuse(message: string): never {
@@ -30,14 +32,14 @@ export function refuse(message: string): never {
 const namesOf = (plugins: Plugin[]): string => plugins.map(({ name }) => name).join(', ') || 'none';
 
 /** Throws `invalid-wiring`, naming the plugins, if they do not make one agent. */
-export function wire(plugins: Plugin[], log: Log): Wiring {
+export function wire(plugins: Plugin[], { log, ...stepRules }: StepRules & { log: Log }): Wiring {
   plugins.forEach((plugin: Plugin | undefined, index) => {
     if (typeof plugin === 'function')
       refuse(`plugins[${index}] is a function. Call it, and pass the plugin that it returns.`);
     if (!plugin?.name) refuse(`plugins[${index}] is not a plugin: it has no name.`);
     const fault = shapeFault(plugin);
     if (fault) refuse(`In the plugin ${plugin.name}, ${fault}`);
-    const unused = unusedMembers(plugin).join(' ');
+    const unused = unusedMembers(plugin, stepRules).join(' ');
     const advice = "List the plugin's own members in ownMembers.";
     if (unused) log.warn(`Some of a plugin is not used. ${unused} ${advice}`, { plugin: plugin.name });
   });
@@ -86,7 +88,7 @@ export function wire(plugins: Plugin[], log: Log): Wiring {
     plugins.flatMap((plugin) => provisionsOf(plugin).map((provision) => [provision.key.name, { provision, plugin }])),
   );
 
-  return {
+  const parts = {
     runtime,
     checkpoints: single('checkpoints'),
     objects: single('objects'),
@@ -98,8 +100,9 @@ export function wire(plugins: Plugin[], log: Log): Wiring {
     volumeKinds: Object.fromEntries(plugins.flatMap(({ volumeKinds = {} }) => Object.entries(volumeKinds))),
     routes: [...routes.values()],
     services,
-    startOrder: providersFirst(plugins, services),
   };
+  const startOrder = providersFirst(plugins, services);
+  return { ...parts, startOrder, guards: startOrder.filter((plugin) => partOf(plugin, 'guard')) };
 }
 
 function providersFirst(plugins: Plugin[], services: Wiring['services']): Plugin[] {

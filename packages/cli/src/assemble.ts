@@ -1,9 +1,8 @@
 import type { AgentOptions } from '@podwright/agent';
 import type { Plugin } from '@podwright/contracts';
+import { controlSocket, socketFolder, type ControlOptions } from '@podwright/control';
 import { history, type History } from '@podwright/insight';
 import type { Context } from './context';
-import { controlSocket, type ControlOptions } from './control/plugin';
-import { socketFolder } from './control/private-folder';
 import type { PodFlags } from './flags/pod-flags';
 
 /** What lets the other subcommands reach this process. */
@@ -13,7 +12,14 @@ export function controlPlugins(
   stack?: ControlOptions['stack'],
 ): [History, Plugin] {
   const remembered = history();
-  return [remembered, controlSocket({ kind, folder: socketFolder(env), history: remembered, stack })];
+  const socket = controlSocket({
+    kind,
+    folder: socketFolder(env),
+    history: remembered,
+    stack,
+    toDirectStreams: async (streams) => (await import('@podwright/server')).toDirectStreams(streams),
+  });
+  return [remembered, socket];
 }
 
 /** The operator's bounds on what a pod may ask for. */

@@ -1,8 +1,7 @@
 import { PassThrough, type Readable } from 'node:stream';
 import { ReadStream } from 'node:tty';
+import { ask, toSessionInput, type SessionOutput } from '@podwright/control';
 import { EXIT, type Context } from '../context';
-import { ask, toSessionInput } from '../control/client';
-import type { SessionOutput } from '../control/protocol';
 import { chooseContainer } from './choose-container';
 import type { ScopeFlags } from './find-pods';
 import { findTarget } from './find-target';

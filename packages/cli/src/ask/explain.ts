@@ -1,6 +1,6 @@
+import { ask } from '@podwright/control';
 import type { Explanation } from '@podwright/insight';
 import { EXIT, type Context } from '../context';
-import { ask } from '../control/client';
 import { chooseContainer } from './choose-container';
 import { drawExplanation } from './draw-explanation';
 import { findPod, type AskFlags } from './find-pods';

@@ -1,7 +1,6 @@
 import { hasCode, messageOf, PodwrightError, type Pod } from '@podwright/contracts';
+import { ask, findPeers, socketFolder, type Peer } from '@podwright/control';
 import type { Context } from '../context';
-import { ask, findPeers, type Peer } from '../control/client';
-import { socketFolder } from '../control/private-folder';
 import { labelOf } from '../output/pod-summary';
 
 export interface ScopeFlags {

@@ -1,8 +1,8 @@
 import { PodwrightError, type Pod } from '@podwright/contracts';
+import { ask } from '@podwright/control';
 import { hasEnded, isConditionTrue } from '@podwright/pod-model';
 import { selects, type Service } from '@podwright/stack';
 import type { Context } from '../context';
-import { ask } from '../control/client';
 import { findPod, findPods, type Found, type ScopeFlags } from './find-pods';
 
 export interface Target extends Found {

@@ -1,6 +1,5 @@
+import { ask, type PodUsage } from '@podwright/control';
 import { EXIT, type Context } from '../context';
-import { ask } from '../control/client';
-import type { PodUsage } from '../control/protocol';
 import { drawTable, formatAge, type Column } from '../output/layout';
 import { labelOf, podState, readyCount, restartCount } from '../output/pod-summary';
 import { toned } from '../output/screen';

@@ -1,6 +1,6 @@
+import { ask, type LogLine } from '@podwright/control';
 import { EXIT, type Context } from '../context';
-import { ask } from '../control/client';
-import { withoutColors, type LogLine } from '../output/log-lines';
+import { withoutColors } from '../output/log-colors';
 import { toned } from '../output/screen';
 import { chooseContainer } from './choose-container';
 import { findPod, type AskFlags } from './find-pods';

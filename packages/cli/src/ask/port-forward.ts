@@ -1,10 +1,9 @@
 import { once } from 'node:events';
 import { createServer, isIPv6, type AddressInfo, type Server, type Socket } from 'node:net';
 import { hasCode, messageOf, PodwrightError } from '@podwright/contracts';
+import { ask, toSessionInput, type SessionOutput } from '@podwright/control';
 import { targetPortOf, type ServicePort } from '@podwright/stack';
 import { EXIT, type Context } from '../context';
-import { ask, toSessionInput } from '../control/client';
-import type { SessionOutput } from '../control/protocol';
 import type { ScopeFlags } from './find-pods';
 import { findTarget, type Target } from './find-target';
 

@@ -1,7 +1,7 @@
 import { messageOf, withDeadline, type Plugin, type PluginHost, type Pod, type PodRef } from '@podwright/contracts';
+import { linesOf } from '@podwright/control';
 import { instanceIdOf } from '@podwright/pod-model';
 import { isHelperPod } from '@podwright/stack';
-import { linesOf } from '../output/log-lines';
 import { containerRows } from '../output/pod-summary';
 import { changeNotices, eventNotice, exitNotices, instancesOf, isAboutToStop, neverRan, startNotice } from './narrate';
 import type { SeenInstance } from './narrate';

@@ -1,7 +1,7 @@
 import type { Clock, Pod, PodRef } from '@podwright/contracts';
 import { containersOf } from '@podwright/pod-model';
 import { createLog, drawFields, type Level } from '../output/agent-log';
-import { withoutColors } from '../output/log-lines';
+import { withoutColors } from '../output/log-colors';
 import { labelOf } from '../output/pod-summary';
 import { toned, type Line, type Screen, type Tone } from '../output/screen';
 import { createLiveArea } from './live-area';

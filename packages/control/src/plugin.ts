@@ -7,25 +7,26 @@ import {
   type Pod,
   type PodRef,
 } from '@podwright/contracts';
-import type { History } from '@podwright/insight';
 import { containerStatusesOf, instanceIdOf } from '@podwright/pod-model';
-import type { Service } from '@podwright/stack';
-import { linesOf } from '../output/log-lines';
+import { linesOf } from './log-lines';
 import type { LogsRequest } from './protocol';
 import { listen, type Answer } from './server';
+import { runSession, type ToDirectStreams } from './session';
 import { measurePods } from './usage';
-import { runSession } from './session';
 
 export interface ControlOptions {
   kind: 'run' | 'agent';
   folder: string;
-  history: Pick<History, 'explain'>;
+  /** What it explains is sent as JSON, as are the Services. */
+  history: { explain(uid: string): unknown };
   /** What a run has beside its pods. */
-  stack?: { isHelperPod: (pod: PodRef) => boolean; services: () => Service[] };
+  stack?: { isHelperPod: (pod: PodRef) => boolean; services: () => unknown[] };
+  /** Called for each `exec` or `dial` on a runtime that has a streaming server of its own. */
+  toDirectStreams: ToDirectStreams;
 }
 
 /** Answers `podwright get`, `exec` and the like. Pods matter more than these, so they run even if it cannot listen. */
-export function controlSocket({ kind, folder, history, stack }: ControlOptions): Plugin {
+export function controlSocket({ kind, folder, history, stack, toDirectStreams }: ControlOptions): Plugin {
   let close: (() => Promise<void>) | undefined;
 
   function answer(host: PluginHost, ...[request, { input, signal }]: Parameters<Answer>): ReturnType<Answer> {
@@ -36,7 +37,8 @@ export function controlSocket({ kind, folder, history, stack }: ControlOptions):
     const view = host.pods.get(request.uid);
     if (!view) throw new PodwrightError('not-found', 'The pod has just gone.');
     if (request.ask === 'explain') return [history.explain(request.uid)];
-    if (request.ask !== 'logs') return runSession(request, { runtime: host.runtime, view, input, signal });
+    if (request.ask !== 'logs')
+      return runSession(request, { runtime: host.runtime, toDirectStreams, view, input, signal });
     if (!host.runtime.logs) throw new PodwrightError('unsupported', 'This runtime keeps no logs.');
     const { follow, tail, since } = request;
     return linesOf(host.runtime.logs(instanceOf(view.pod, request), { follow, tail, since, signal }));

@@ -5,14 +5,18 @@ import {
   PodwrightError,
   type DirectStreams,
   type PodView,
+  type ProxiedStreams,
   type Runtime,
   type Terminal,
 } from '@podwright/contracts';
 import { containerStatusesOf, instanceIdOf } from '@podwright/pod-model';
 import type { SessionInput, SessionOutput, SessionRequest } from './protocol';
 
+export type ToDirectStreams = (streams: ProxiedStreams) => Promise<DirectStreams>;
+
 interface Session {
   runtime: Runtime;
+  toDirectStreams: ToDirectStreams;
   view: PodView;
   input: Readable;
   signal: AbortSignal;
@@ -20,12 +24,9 @@ interface Session {
 
 /** Runs a command in a container, or connects to a port of a pod, and carries the bytes both ways. */
 export async function* runSession(request: SessionRequest, session: Session): AsyncIterable<SessionOutput> {
-  const { runtime, view, input, signal } = session;
+  const { runtime, toDirectStreams, view, input, signal } = session;
   if (!runtime.streams) throw new PodwrightError('unsupported', 'This runtime has no exec and no port forwarding.');
-  const streams =
-    runtime.streams.kind === 'direct'
-      ? runtime.streams
-      : (await import('@podwright/server')).toDirectStreams(runtime.streams);
+  const streams = runtime.streams.kind === 'direct' ? runtime.streams : await toDirectStreams(runtime.streams);
 
   const output = new PassThrough({ objectMode: true });
   const writerOf = (name: 'stdout' | 'stderr'): Writable =>

@@ -114,7 +114,7 @@ describe('reject', () => {
 
   it("that is the helper of an older plugin's admit fails no pod", async () => {
     const { start, logs } = machine();
-    const old = { name: 'old', reject: (reason, message) => ({ reason, message }), admit: (soFar) => soFar };
+    const old = { name: 'old', reject: (message) => ({ reason: 'No', message }), admit: (soFar) => soFar };
     expect(statusOf(await start([old])).phase).toBe('Running');
     expect(logs).toMatchObject([{ plugin: 'old', part: 'reject' }]);
   });
@@ -223,6 +223,20 @@ describe('a warning', () => {
     const { start, logs } = machine();
     expect(statusOf(await start([{ name: 'old', ...members }])).phase).toBe('Running');
     expect(logs).toEqual([{ level: 'warn', plugin: 'old', message: expect.stringContaining(text) }]);
+  });
+
+  it.each([
+    ['reject', 2, 'one parameter'],
+    ['guard', 2, 'one parameter'],
+    ['preempt', 3, 'two parameters'],
+  ])('is raised for a %s of %i parameters, which is never called', async (part, length, most) => {
+    const { start, logs } = machine();
+    const helper = Object.defineProperty(vi.fn(), 'length', { value: length });
+    const full = { name: 'full', admit: () => ({ reason: 'OutOfcpu', message: '', shortfall: { cpu: 1 } }) };
+    expect(statusOf(await start([{ name: 'old', [part]: helper }, full])).reason).toBe('OutOfcpu');
+    expect(helper).not.toHaveBeenCalled();
+    const message = expect.stringContaining(`"${part}" must be a function of at most ${most}.`);
+    expect(logs).toEqual([{ level: 'warn', plugin: 'old', message }]);
   });
 
   it('is not raised for a member that the plugin calls its own, and such a member is never used', async () => {

@@ -42,13 +42,14 @@ const fieldsOf = (value: unknown): Record<string, unknown> => Object(value) as R
 const isKey = (value: unknown): boolean => shapeOf(value) === 'an object' && isText(fieldsOf(value).name);
 const isProvision = (value: unknown): boolean => isKey(fieldsOf(value).key) && isFunction(fieldsOf(value).get);
 const isRoute = ([key, route]: [string, unknown]): boolean => /^([A-Z]+ )?\/\S*$/.test(key) && isFunction(route);
+const takesAtMost = (count: number) => (value: unknown) => typeof value === 'function' && value.length <= count;
 const listOf = (holds: (item: unknown) => boolean) => (value: unknown) => Array.isArray(value) && value.every(holds);
 
 /** Released plugins may have members of their own by these names, so one that is not the part is passed over. */
 const LENIENT_PARTS: Record<LenientPart, Rule> = {
-  reject: ['a function', isFunction],
-  preempt: ['a function', isFunction],
-  guard: ['a function', isFunction],
+  reject: ['a function of at most one parameter', takesAtMost(1)],
+  preempt: ['a function of at most two parameters', takesAtMost(2)],
+  guard: ['a function of at most one parameter', takesAtMost(1)],
   routes: [
     'functions by "METHOD /path"',
     (value) => shapeOf(value) === 'an object' && Object.entries(fieldsOf(value)).every(isRoute),

@@ -1,10 +1,14 @@
-import type { Plugin, RunScope, Runtime } from '@podwright/contracts';
+import type { Plugin, Pod, Problem, RunScope, Runtime } from '@podwright/contracts';
 
 export const RUNTIMES = ['cri', 'docker', 'process'] as const;
 export type RuntimeName = (typeof RUNTIMES)[number];
 
 export interface Backend extends Plugin {
   runtime: Runtime;
+  /** The fields for which it would refuse a container of the pod, beyond what its capabilities say. */
+  unsupported?(pod: Pod): Problem[];
+  /** Whether its daemon is in a virtual machine, which may see only some of this machine's folders. */
+  isInVirtualMachine?(signal: AbortSignal): Promise<boolean>;
 }
 
 export interface BackendOptions {

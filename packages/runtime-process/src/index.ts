@@ -1,1 +1,1 @@
-export { processRuntime, type ProcessRuntimeOptions } from './process-runtime';
+export { processRuntime, type ProcessPlugin, type ProcessRuntimeOptions } from './process-runtime';

@@ -3,14 +3,16 @@ import {
   systemClock,
   withDeadline,
   type Clock,
-  type ContainerConfig,
   type Plugin,
+  type Pod,
+  type Problem,
   type Runtime,
 } from '@podwright/contracts';
 import { createLogBuffer, createRuntimeStore } from '@podwright/runtime-kit';
 import { createContainer, type ProcessContainer } from './container';
 import { createGroups } from './groups';
 import { attach, dial, execCaptured, execStreamed } from './sessions';
+import { checkRunnable, unsupported } from './unsupported';
 
 export interface ProcessRuntimeOptions {
   /** What a container's own `env` is added to. By default the agent's `PATH`, `HOME`, user, locale and time zone. */
@@ -22,6 +24,12 @@ export interface ProcessRuntimeOptions {
   clock?: Clock;
 }
 
+export interface ProcessPlugin extends Plugin {
+  runtime: Runtime;
+  /** The fields for which it would refuse a container of the pod, beyond what its capabilities say. */
+  unsupported(pod: Pod): Problem[];
+}
+
 // Not the whole environment: it may hold the agent's credentials.
 const INHERITED = ['PATH', 'HOME', 'USER', 'LOGNAME', 'LANG', 'LC_ALL', 'TZ', 'TMPDIR'];
 
@@ -29,16 +37,8 @@ function inheritedEnv(): Record<string, string> {
   return Object.fromEntries(INHERITED.flatMap((name) => (process.env[name] ? [[name, process.env[name]]] : [])));
 }
 
-function checkRunnable({ name, command, args, spec }: ContainerConfig): void {
-  const refuse = (why: string): never => {
-    throw new PodwrightError('unsupported', `Container ${name} ${why}, or use a container runtime.`);
-  };
-  if (command.length + args.length === 0) refuse('has no command, and the process runtime has no images. Set command');
-  if (spec.tty) refuse('sets tty, and the process runtime has no terminals. Remove tty');
-}
-
 /** Runs each container's command as a process of this host and this user, with no isolation. */
-export function processRuntime(options: ProcessRuntimeOptions = {}): Plugin & { runtime: Runtime } {
+export function processRuntime(options: ProcessRuntimeOptions = {}): ProcessPlugin {
   const { env: baseEnv = inheritedEnv(), maxLogBytes, maxLogBacklogBytes, clock = systemClock } = options;
   const groups = createGroups(clock);
   const store = createRuntimeStore({
@@ -83,6 +83,8 @@ export function processRuntime(options: ProcessRuntimeOptions = {}): Plugin & { 
   return {
     name: 'process-runtime',
     runtime,
+    ownMembers: ['unsupported'],
+    unsupported,
     // No later agent could find these processes again.
     async stop() {
       await store.clear();

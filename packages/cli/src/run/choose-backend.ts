@@ -1,5 +1,5 @@
 import { messageOf, PodwrightError, withDeadline, type Clock, type RunScope } from '@podwright/contracts';
-import { createBackend, type Backend } from '../backends';
+import { loadBackend, type Backend } from '@podwright/kubelet';
 import type { RuntimeFlags, RuntimeName } from '../flags/pod-flags';
 
 export interface Choice {
@@ -21,7 +21,7 @@ function candidates({ runtime, containerRuntimeEndpoint }: RuntimeFlags): Runtim
 
 export async function chooseBackend(
   flags: RuntimeFlags,
-  { scope, clock, create = createBackend }: { scope: RunScope; clock: Clock; create?: typeof createBackend },
+  { scope, clock, create = loadBackend }: { scope: RunScope; clock: Clock; create?: typeof loadBackend },
 ): Promise<Choice> {
   const names = candidates(flags);
   const faults: string[] = [];

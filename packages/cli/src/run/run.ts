@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { createAgent } from '@podwright/agent';
 import { PodwrightError, type Log } from '@podwright/contracts';
 import { makePrivate, userFolder } from '@podwright/control';
-import { withUserPlugins } from '@podwright/kubelet';
+import { suppliedBackend, withUserPlugins, type Backend } from '@podwright/kubelet';
 import { readResources, type Resources } from '@podwright/manifests';
 import { nodeAdmission, osAdmission } from '@podwright/node';
 import { podSetup } from '@podwright/pod-setup';
@@ -12,7 +12,6 @@ import { createRunScope, createStack, firstPodOf, isHelperPod, jobCompleted, sta
 import { watchPaths, type Stack } from '@podwright/stack';
 import { stats } from '@podwright/stats';
 import { controlPlugins, limitsOf } from '../assemble';
-import { suppliedBackend, type Backend } from '../backends';
 import { EXIT, type Context } from '../context';
 import type { RunFlags } from '../flags/run-flags';
 import { loadPlugins } from '../load-plugins';

@@ -1,9 +1,9 @@
 import { messageOf, type Plugin, type Pod, type Problem } from '@podwright/contracts';
+import { volumeKindsOf, type Backend } from '@podwright/kubelet';
 import type { Diagnostic, ManifestPod, Manifests, Resources } from '@podwright/manifests';
 import { checkSupport, honouredFields } from '@podwright/pod-setup';
 import { readinessPolicies } from '@podwright/readiness-policies';
 import { firstPodOf, missingObjects, planStack, type Plan } from '@podwright/stack';
-import { volumeKindsOf, type Backend } from '../backends';
 
 /** A note is worth knowing, and fails nothing even under `--strict`. */
 export interface Finding extends Omit<Diagnostic, 'severity'> {

@@ -1,5 +1,5 @@
+import { loadBackend, suppliedBackend } from '@podwright/kubelet';
 import { readResources } from '@podwright/manifests';
-import { createBackend, suppliedBackend } from '../backends';
 import { EXIT, type Context } from '../context';
 import type { PluginFlags, RuntimeName } from '../flags/pod-flags';
 import { loadPlugins } from '../load-plugins';
@@ -16,7 +16,7 @@ export interface ValidateFlags extends PluginFlags {
 
 export async function validate(files: string[], flags: ValidateFlags, { out, err }: Context): Promise<number> {
   const plugins = await loadPlugins(flags);
-  const backend = suppliedBackend(plugins, flags) ?? (await createBackend(flags.runtime ?? 'cri'));
+  const backend = suppliedBackend(plugins, flags) ?? (await loadBackend(flags.runtime ?? 'cri'));
   const manifests = await readResources(files);
   const { findings } = await check(manifests, { backend, plugins, purpose: 'validate' });
   const valid = countOf(findings, 'error') === 0;

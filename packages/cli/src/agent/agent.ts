@@ -1,15 +1,12 @@
 import { createAgent } from '@podwright/agent';
-import type { Log } from '@podwright/contracts';
 import { kubeletOptions, readConfiguration } from '@podwright/kubelet';
 import { version } from '../../package.json';
 import { controlPlugins, limitsOf } from '../assemble';
 import { EXIT, type Context } from '../context';
 import type { AgentFlags } from '../flags/agent-flags';
+import { interrupts } from '../interrupts';
 import { loadPlugins } from '../load-plugins';
 import { agentLog } from '../output/agent-log';
-
-// npm and sudo pass on a signal that their child has had from the terminal already.
-const ECHO_MS = 200;
 
 export async function agent(flags: AgentFlags, context: Context): Promise<number> {
   const { clock } = context;
@@ -29,7 +26,10 @@ export async function agent(flags: AgentFlags, context: Context): Promise<number
   const backend = plugins.find(({ runtime }) => runtime)!;
 
   // Until now a signal ends the process outright, and nothing has started.
-  const { first, second } = interrupts(context, log);
+  const nextInterrupt = interrupts(context, { ignoreEcho: true });
+  const first = nextInterrupt();
+  // The second does not wait for the stop, which an agent must survive anyway.
+  const second = nextInterrupt((signal) => log.warn('Exiting before the stop has finished', { signal }));
   if (await Promise.race([running.start().then(() => true), first.then(() => false)])) {
     log.info('Started', { version, node: node.name, ip: node.ips.join(), runtime: backend.name, kubeconfig });
   }
@@ -38,22 +38,4 @@ export async function agent(flags: AgentFlags, context: Context): Promise<number
   const podsStay = backend.runtime!.capabilities.outlivesAgent;
   log.info(podsStay ? 'Stopping. Pods keep running' : 'Stopping, with the pods: they cannot outlive it', { signal });
   return Promise.race([running.stop().then(() => EXIT.ok), second.then(() => EXIT.failed)]);
-}
-
-/** The first signal stops the agent. The second does not wait for that, which an agent must survive anyway. */
-function interrupts(context: Context, log: Log): Record<'first' | 'second', Promise<NodeJS.Signals>> {
-  const resolvers: ((signal: NodeJS.Signals) => void)[] = [];
-  const next = (): Promise<NodeJS.Signals> => new Promise((resolve) => resolvers.push(resolve));
-  const promises = { first: next(), second: next() };
-  let firstAt: number | undefined;
-  context.onInterrupt((signal) => {
-    const now = context.clock.monotonic();
-    if (firstAt !== undefined) {
-      if (now - firstAt < ECHO_MS || signal === 'SIGPIPE' || signal === 'SIGHUP') return;
-      log.warn('Exiting before the stop has finished', { signal });
-    }
-    firstAt ??= now;
-    resolvers.shift()?.(signal);
-  });
-  return promises;
 }

@@ -1,5 +1,4 @@
 import type { Agent } from '@podwright/agent';
-import type { Log } from '@podwright/contracts';
 import type { History } from '@podwright/insight';
 import { formatDuration, isConditionTrue } from '@podwright/pod-model';
 import {
@@ -13,6 +12,7 @@ import {
 } from '@podwright/stack';
 import { EXIT, type Context } from '../context';
 import type { RunFlags } from '../flags/run-flags';
+import { interrupts } from '../interrupts';
 import { labelOf } from '../output/pod-summary';
 import type { Report } from './report';
 
@@ -27,8 +27,6 @@ export interface Supervision {
   flush: () => Promise<void>;
 }
 
-// npm and npx pass a terminal's Ctrl-C on to their child, which has had it from the terminal already.
-const ECHO_MS = 200;
 const NEVER = new Promise<never>(() => {});
 
 /** Runs the agent until the run has its result or the user stops it, and resolves to the exit code. */
@@ -36,7 +34,11 @@ export async function supervise(run: Supervision, flags: RunFlags, context: Cont
   const { agent, stack, job, report, flush } = run;
   const { workloads } = stack;
   const { out, err, env, clock } = context;
-  const { graceful, forced, abandoned } = interrupts(context, report.log);
+  const nextInterrupt = interrupts(context, { ignoreEcho: out.interactive || err.interactive });
+  const step = (message: string): Promise<NodeJS.Signals> => nextInterrupt(() => report.log.info(message));
+  const graceful = step('Stopping the pods. Ctrl-C again cuts their grace period short');
+  const forced = step('Cutting the grace period short. Ctrl-C again leaves at once');
+  const abandoned = step('Leaving. The next podwright run removes what is left');
   let stopping = false;
   let command: HostCommand | undefined;
   let cancelTimeout = (): void => {};
@@ -105,32 +107,4 @@ function explainFailure(headline: string, goal: Goal, { agent, stack, history, r
   };
   for (const line of [headline, ...goal.blockers(stack.workloads.list()).flatMap(sentencesOf)]) report.log.error(line);
   return EXIT.failed;
-}
-
-type Interrupts = Record<'graceful' | 'forced' | 'abandoned', Promise<NodeJS.Signals>>;
-
-/** Each request to stop goes one step further than the last. */
-function interrupts(context: Context, log: Log): Interrupts {
-  const { clock, out, err } = context;
-  const steps: ((cause: NodeJS.Signals) => void)[] = [];
-  const step = (message: string): Promise<NodeJS.Signals> =>
-    new Promise((resolve) =>
-      steps.push((cause) => {
-        log.info(message);
-        resolve(cause);
-      }),
-    );
-  let lastAt: number | undefined;
-  context.onInterrupt((cause) => {
-    const isEcho = (out.interactive || err.interactive) && clock.monotonic() - (lastAt ?? -Infinity) < ECHO_MS;
-    // SIGPIPE and SIGHUP keep the grace period.
-    if (isEcho || (lastAt !== undefined && (cause === 'SIGPIPE' || cause === 'SIGHUP'))) return;
-    lastAt = clock.monotonic();
-    steps.shift()?.(cause);
-  });
-  return {
-    graceful: step('Stopping the pods. Ctrl-C again cuts their grace period short'),
-    forced: step('Cutting the grace period short. Ctrl-C again leaves at once'),
-    abandoned: step('Leaving. The next podwright run removes what is left'),
-  };
 }

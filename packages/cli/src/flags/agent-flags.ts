@@ -21,14 +21,7 @@ function kubeletOption({ name, placeholder, help }: KubeletFlag): Option {
 }
 
 export function agentOptions(): Option[] {
-  const own = [
-    ...runtimeOptions('what runs the containers; cri by default'),
-    ...policyOptions(),
-    new Option(
-      '--unsafe-host-processes',
-      "join a cluster on the process runtime: its pods' commands run on this host",
-    ).helpGroup('Runtime:'),
-  ];
+  const own = [...runtimeOptions('what runs the containers; cri by default'), ...policyOptions()];
   const kubelets = kubeletFlags().filter(({ name }) => !own.some((option) => option.name() === name));
   return [...kubelets.map(kubeletOption), ...own];
 }

@@ -19,7 +19,11 @@ export const cluster = feature({
   name: 'cluster',
   settings: {
     ...KUBECONFIG,
-    unsafeHostProcesses: setting(boolean, false, { flag: 'unsafe-host-processes', flagOnly: true }),
+    unsafeHostProcesses: setting(boolean, false, {
+      flag: 'unsafe-host-processes',
+      flagOnly: true,
+      help: "join a cluster on the process runtime: its pods' commands run on this host",
+    }),
     nodeLabels: setting(mapOf(text), {}, { flag: 'node-labels', flagOnly: true, help: 'labels for the Node' }),
     registerNode: setting(boolean, true, { flag: 'register-node' }),
     registerWithTaints: setting(listOf(taint), [], {

@@ -1,5 +1,6 @@
 import { messageOf, type Plugin, type Pod, type Problem } from '@podwright/contracts';
 import { volumeKindsOf, type Backend } from '@podwright/kubelet';
+import { processMayMount } from '@podwright/machine';
 import type { Diagnostic, ManifestPod, Manifests, Resources } from '@podwright/manifests';
 import { checkSupport, honouredFields } from '@podwright/pod-setup';
 import { readinessPolicies } from '@podwright/readiness-policies';
@@ -64,7 +65,7 @@ async function checkPod(entry: ManifestPod, manifests: Manifests, options: Check
     capabilities: runtime.capabilities,
     hasImages: runtime.images !== undefined,
     hasExec: runtime.exec !== undefined,
-    canMount: !running || process.getuid?.() === 0,
+    canMount: !running || processMayMount(),
     volumeKinds: ['persistentVolumeClaim', ...volumeKindsOf(plugins)],
     honoured: honouredFields(plugins, pod),
   });

@@ -4,3 +4,4 @@ export { readManifests, readResources, type ReadOptions } from './read-manifests
 export { staticPods, type StaticPodsOptions } from './static-pods/plugin';
 export { podValidation, type PodValidationOptions } from './pod-validation';
 export { formatFinding, validateObject, validatePod, type Finding } from './validate';
+export { watchPaths } from './watch-paths';

@@ -15,7 +15,7 @@ interface InputFile {
   open: () => Chunks;
 }
 
-const MANIFEST_NAME = /^[^.].*\.(ya?ml|json)$/is;
+export const MANIFEST_NAME = /^[^.].*\.(ya?ml|json)$/is;
 
 /** A folder gives its own manifests, in order of name, and not those of the folders within it: as with kubectl. */
 export async function filesOf(input: string, stdin?: Chunks): Promise<InputFile[]> {

@@ -5,7 +5,6 @@ export { allSucceeded, allUp, jobCompleted, type Goal } from './run/goals';
 export { startHostCommand, type HostCommand, type HostCommandOptions } from './run/host-command';
 export { createRunScope } from './run/scope';
 export { stateFolder, type StateFolder, type StateFolderOptions } from './run/state-folder';
-export { watchPaths, type FollowPaths } from './run/watch-paths';
 export { isHelperPod } from './services/helper/pod';
 export type { PublishedPort, PublishedPorts, PublishRequest } from './services/published-ports';
 export { selects, targetPortOf, type Service, type ServicePort } from './services/service';

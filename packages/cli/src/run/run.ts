@@ -4,12 +4,19 @@ import { createAgent } from '@podwright/agent';
 import { PodwrightError, type Log } from '@podwright/contracts';
 import { makePrivate, userFolder } from '@podwright/control';
 import { suppliedBackend, withUserPlugins, type Backend } from '@podwright/kubelet';
-import { readResources, type Resources } from '@podwright/manifests';
+import { readResources, watchPaths, type Resources } from '@podwright/manifests';
 import { nodeAdmission, osAdmission } from '@podwright/node';
 import { podSetup } from '@podwright/pod-setup';
 import { readinessPolicies } from '@podwright/readiness-policies';
-import { createRunScope, createStack, firstPodOf, isHelperPod, jobCompleted, stateFolder } from '@podwright/stack';
-import { watchPaths, type Stack } from '@podwright/stack';
+import {
+  createRunScope,
+  createStack,
+  firstPodOf,
+  isHelperPod,
+  jobCompleted,
+  stateFolder,
+  type Stack,
+} from '@podwright/stack';
 import { stats } from '@podwright/stats';
 import { controlPlugins, limitsOf } from '../assemble';
 import { EXIT, type Context } from '../context';

@@ -1,12 +1,12 @@
 import { readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { sleep, type Clock } from '@podwright/contracts';
+import { MANIFEST_NAME } from './inputs';
 
 /** Calls back after each change, one call at a time, and resolves once the signal aborts. */
-export type FollowPaths = (onChange: () => Promise<void>, signal: AbortSignal) => Promise<void>;
+type FollowPaths = (onChange: () => Promise<void>, signal: AbortSignal) => Promise<void>;
 
 const POLL_MS = 150;
-const MANIFEST_NAME = /^[^.].*\.(ya?ml|json)$/is;
 
 /**
  * Notes how the files and folders are now, so call it before reading them. It polls, because events are lost on shared

@@ -91,7 +91,7 @@ export function createController(first: Workload, { host, feed, retire }: Contro
 
   function syncJob(time: { now: number; startedAt: number }): number | undefined {
     const decision = decideJob(workload, members, time);
-    [state, message] = [decision.state, undefined];
+    state = decision.state;
     decision.create.forEach(create);
     if (isOver()) endJob(decision);
     else if (unfinished().length === 0 && decision.wakeAt !== announcedWake) {
@@ -134,7 +134,7 @@ export function createController(first: Workload, { host, feed, retire }: Contro
     sync() {
       if (workload.job && startedAt !== undefined && isOver()) return undefined;
       const now = clock.monotonic();
-      if (startedAt === undefined) message = undefined;
+      message = undefined;
       startedAt ??= now;
       if (workload.job) return syncJob({ now, startedAt });
       const decision = decideReplicas(workload, members);

@@ -195,6 +195,14 @@ describe('an edit', () => {
     expect(uids(pods)).toEqual({ web: before.web });
   });
 
+  it('says that old pods are stopping only until they have', async () => {
+    const { clock, edit, status } = await startWorkloads([web({ replicas: 3 })], slowToStop);
+    await edit([web({ replicas: 2 })]);
+    expect(status('web').message).toBe('its old pods are stopping');
+    await clock.advance(seconds(6));
+    expect(status('web')).toMatchObject({ state: 'ready', message: undefined });
+  });
+
   it('runs a Job again only if it changed', async () => {
     let runs = 0;
     const { clock, edit } = await startWorkloads([job('work')], () => (runs++, exits(0)));

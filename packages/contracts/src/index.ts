@@ -1,5 +1,7 @@
+export { createChanges, type Changes } from './changes';
 export { onAbort, retryDelay, sleep, systemClock, withDeadline, type Cancel, type Clock } from './clock';
 export * from './cluster';
+export { coalesce } from './coalesce';
 export { contain, hasCode, messageOf, PodwrightError, type ErrorCode, type FieldPath, type Problem } from './errors';
 export { createLimiter, type Limiter } from './limiter';
 export { printable, silentLog, type Log, type LogFields } from './log';

@@ -41,3 +41,13 @@ it('loses no place to a call that fails or that gives up waiting', async () => {
   await vi.advanceTimersByTimeAsync(100);
   expect((await calls).map(({ reason, value }) => reason ?? value)).toEqual(['failed', 'gave up', 'too late', 0]);
 });
+
+it('lets a call keep its place for any time if there is no slowMs', async () => {
+  const [limit, second, { signal }] = [createLimiter(clock, 1), vi.fn(), new AbortController()];
+  void limit(signal, () => sleep(clock, 3_600_000));
+  void limit(signal, second);
+  await vi.advanceTimersByTimeAsync(3_599_999);
+  expect(second).not.toHaveBeenCalled();
+  await vi.advanceTimersByTimeAsync(1);
+  expect(second).toHaveBeenCalledOnce();
+});

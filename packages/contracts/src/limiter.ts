@@ -2,8 +2,8 @@ import { onAbort, type Clock } from './clock';
 
 export type Limiter = <T>(signal: AbortSignal, work: () => Promise<T>) => Promise<T>;
 
-/** Lets `width` calls run at once, in order of arrival. A call that takes longer than `slowMs` gives up its place. */
-export function createLimiter(clock: Clock, width: number, slowMs: number): Limiter {
+/** Lets `width` calls run at once, in order of arrival. With `slowMs`, one that takes longer gives up its place. */
+export function createLimiter(clock: Clock, width: number, slowMs?: number): Limiter {
   const waiting = new Set<() => void>();
   let running = 0;
 
@@ -35,11 +35,11 @@ export function createLimiter(clock: Clock, width: number, slowMs: number): Limi
       isHolding = false;
       admit();
     };
-    const cancel = clock.after(slowMs, release);
+    const cancel = slowMs === undefined ? undefined : clock.after(slowMs, release);
     try {
       return await work();
     } finally {
-      cancel();
+      cancel?.();
       release();
     }
   };

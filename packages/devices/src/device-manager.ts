@@ -1,4 +1,5 @@
 import {
+  createChanges,
   hasCode,
   messageOf,
   onAbort,
@@ -53,9 +54,8 @@ function hasLiveInstance({ instances, sandboxes }: ObservedPod): boolean {
  */
 export function createDeviceManager(host: PluginHost): DeviceManager {
   const { clock, runtime } = host;
-  const waiting = new Set<() => void>();
-  const wakeAll = (): void => [...waiting].forEach((wake) => wake());
-  const inventory = createInventory(host, wakeAll);
+  const changes = createChanges(clock);
+  const inventory = createInventory(host, () => changes.notify());
   /** By resource: settles when the last pod in line has had its turn. */
   const queues = new Map<string, Promise<unknown>>();
 
@@ -65,19 +65,6 @@ export function createDeviceManager(host: PluginHost): DeviceManager {
       const unlisten = onAbort(signal, () => reject(signal.reason as Error));
       const turn = Promise.resolve(queues.get(resource)).then(() => (signal.throwIfAborted(), work()));
       queues.set(resource, turn.then(resolve, reject).finally(unlisten));
-    });
-  }
-
-  function nextChange(signal: AbortSignal): Promise<void> {
-    return new Promise((resolve) => {
-      const undo = [clock.after(RECHECK_MS, wake)];
-      function wake(): void {
-        waiting.delete(wake);
-        undo.forEach((cancel) => cancel());
-        resolve();
-      }
-      waiting.add(wake);
-      undo.push(onAbort(signal, wake));
     });
   }
 
@@ -155,7 +142,7 @@ export function createDeviceManager(host: PluginHost): DeviceManager {
           continue;
         }
         const count = podAmountOf(pod, 'limits', name);
-        for (; ; await nextChange(signal)) {
+        for (; ; await changes.next(signal, RECHECK_MS)) {
           const attempt = (): Promise<Outcome> => inTurn(name, signal, () => tryToAllocate(pod, name, count, signal));
           let outcome = await attempt();
           // A holder that has just begun to stop is listed as active until that status is stored.
@@ -194,7 +181,7 @@ export function createDeviceManager(host: PluginHost): DeviceManager {
 
     async release(uid) {
       await dropAllocations(host, uid);
-      wakeAll();
+      changes.notify();
     },
   };
 }

@@ -1,7 +1,7 @@
 import { watch, type FSWatcher } from 'node:fs';
 import { lstat } from 'node:fs/promises';
 import { join } from 'node:path';
-import { hasCode, onAbort, type Cancel, type Clock } from '@podwright/contracts';
+import { coalesce, hasCode, onAbort, type Cancel, type Clock } from '@podwright/contracts';
 import { ignoreMissing, namesIn } from '@podwright/machine';
 
 /** The backstop for a lost event, and for a folder that could not be watched. */
@@ -26,8 +26,8 @@ export function watchSockets(
   // Both are by path and identity, so that one which is made anew counts as another.
   const watchers = new Map<string, FSWatcher>();
   const sockets = new Map<string, AbortController>();
-  let scans = Promise.resolve();
-  let isQueued = false;
+  const scanInTurn = coalesce(() => scan().catch(report));
+  const requestScan = (): void => void scanInTurn();
   let lastError = '';
   let cancelRescan: Cancel | undefined;
 
@@ -63,7 +63,6 @@ export function watchSockets(
   }
 
   async function scan(): Promise<void> {
-    isQueued = false;
     cancelRescan?.();
     if (signal.aborted) return;
     cancelRescan = clock.after(RESCAN_MS, requestScan);
@@ -78,12 +77,6 @@ export function watchSockets(
       sockets.set(key, socket);
       onSocket(path, socket.signal);
     }
-  }
-
-  function requestScan(): void {
-    if (isQueued) return;
-    isQueued = true;
-    scans = scans.then(scan).catch(report);
   }
 
   requestScan();

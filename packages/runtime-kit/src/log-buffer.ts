@@ -1,4 +1,12 @@
-import { onAbort, systemClock, type Cancel, type Clock, type LogEntry, type LogOptions } from '@podwright/contracts';
+import {
+  createChanges,
+  onAbort,
+  systemClock,
+  type Cancel,
+  type Clock,
+  type LogEntry,
+  type LogOptions,
+} from '@podwright/contracts';
 
 type Stream = LogEntry['stream'];
 
@@ -51,7 +59,7 @@ export function createLogBuffer(options: LogBufferOptions = {}): LogBuffer {
   // By serial number. Kept as they came and split when read, so that output which nobody reads costs little.
   const chunks = new Map<number, Chunk>();
   const readers = new Set<{ next: number }>();
-  const waiting = new Set<() => void>();
+  const changes = createChanges(clock);
   const midLine = new Set<Stream>();
   let oldest = 0;
   let written = 0;
@@ -77,19 +85,7 @@ export function createLogBuffer(options: LogBufferOptions = {}): LogBuffer {
 
   function end(): void {
     ended = true;
-    for (const wake of waiting) wake();
-  }
-
-  function changed(signal: AbortSignal): Promise<void> {
-    return new Promise((resolve) => {
-      const wake = (): void => {
-        waiting.delete(wake);
-        unlisten();
-        resolve();
-      };
-      waiting.add(wake);
-      const unlisten = onAbort(signal, wake);
-    });
+    changes.notify();
   }
 
   /** Where the last `count` lines begin. A last line with no line feed counts as one. */
@@ -131,7 +127,7 @@ export function createLogBuffer(options: LogBufferOptions = {}): LogBuffer {
       const chunk = chunks.get(reader.next);
       if (!chunk) {
         if (ended) return;
-        await changed(signal);
+        await changes.next(signal);
         continue;
       }
 
@@ -167,7 +163,7 @@ export function createLogBuffer(options: LogBufferOptions = {}): LogBuffer {
       bytes += data.length + CHUNK_OVERHEAD;
       if (awaitsFirstReader && bytes > maxBytes) cancelWait ??= clock.after(FIRST_READER_MS, stopAwaitingFirstReader);
       trim();
-      for (const wake of waiting) wake();
+      changes.notify();
     },
     end,
     dispose() {

@@ -1,4 +1,4 @@
-import { messageOf, onAbort, type PluginHost } from '@podwright/contracts';
+import { messageOf, withDeadline, type PluginHost } from '@podwright/contracts';
 
 export type SamplingHost = Pick<PluginHost, 'clock' | 'log'>;
 
@@ -38,18 +38,12 @@ export function sampled<T>({ clock, log }: SamplingHost, what: string, measure: 
 }
 
 /** Waits for measurements as long as an asker should. Those that take longer go on, for the next asker. */
-export function waitBriefly({ clock }: SamplingHost, work: Promise<unknown>[], signal: AbortSignal): Promise<void> {
-  return new Promise((resolve, reject) => {
-    const finish = (): void => {
-      cancel();
-      unlisten();
-      resolve();
-    };
-    const cancel = clock.after(ANSWER_TIMEOUT_MS, finish);
-    const unlisten = onAbort(signal, () => {
-      cancel();
-      reject(signal.reason as Error);
-    });
-    void Promise.allSettled(work).then(finish);
-  });
+export async function waitBriefly(
+  { clock }: SamplingHost,
+  work: Promise<unknown>[],
+  signal: AbortSignal,
+): Promise<void> {
+  const settled = Promise.allSettled(work);
+  const deadline = { clock, ms: ANSWER_TIMEOUT_MS, signal, what: 'Measuring' };
+  await withDeadline(deadline, () => settled).catch(() => signal.throwIfAborted());
 }

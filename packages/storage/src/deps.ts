@@ -1,5 +1,11 @@
-import { messageOf, PodwrightError, type PluginHost, type Pod, type VolumeStats } from '@podwright/contracts';
-import type { Changes } from './changes';
+import {
+  messageOf,
+  PodwrightError,
+  type Changes,
+  type PluginHost,
+  type Pod,
+  type VolumeStats,
+} from '@podwright/contracts';
 import type { Layout } from './layout';
 import type { Machine } from './machine';
 import type { VolumeUsers } from './volume-users';

@@ -1,5 +1,12 @@
-import { messageOf, onAbort, retryDelay, type Cancel, type PrepareContext, type Volume } from '@podwright/contracts';
-import type { Changes } from './changes';
+import {
+  messageOf,
+  onAbort,
+  retryDelay,
+  type Cancel,
+  type Changes,
+  type PrepareContext,
+  type Volume,
+} from '@podwright/contracts';
 import { resolveVolume, type VolumeSpec } from './claims';
 import { NotYet, SLOW_TEARDOWN_MS, type SetUpContext } from './deps';
 

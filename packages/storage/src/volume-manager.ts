@@ -1,5 +1,6 @@
 import {
   CLUSTER_NODE,
+  createChanges,
   messageOf,
   onAbort,
   sleep,
@@ -12,7 +13,6 @@ import {
   type VolumeStats,
 } from '@podwright/contracts';
 import { containersOf } from '@podwright/pod-model';
-import { createChanges } from './changes';
 import { claimNameOf, isReadOnly, type VolumeSpec } from './claims';
 import { createDrivers, type Drivers, type CsiDeps } from './csi/drivers';
 import { setUpCsiVolume } from './csi/set-up';

@@ -1,5 +1,4 @@
-import type { Clock } from '@podwright/contracts';
-import { createChanges, type Changes } from './changes';
+import { createLimiter, type Clock, type Limiter } from '@podwright/contracts';
 import type { NodeVolume } from './layout';
 
 /** `maybe`: a call has timed out, or an earlier agent made it. Only `no` needs no teardown. */
@@ -13,8 +12,7 @@ export interface SharedVolume {
   readonly key: string;
   readonly users: Set<VolumeUse>;
   staged: MountState;
-  isBusy: boolean;
-  readonly turns: Changes;
+  readonly inTurn: Limiter;
 }
 
 /** One pod's use of a volume, from before its first record is written until its last is removed. */
@@ -56,13 +54,7 @@ export function createVolumeUsers(clock: Clock, onInUse: (names: string[]) => vo
   return {
     add<Volume extends NodeVolume>(uid: string, volume: Volume, state: MountState) {
       const key = keyOf(uid, volume);
-      const shared = volumes.get(key) ?? {
-        key,
-        users: new Set(),
-        staged: state,
-        isBusy: false,
-        turns: createChanges(clock),
-      };
+      const shared = volumes.get(key) ?? { key, users: new Set(), staged: state, inTurn: createLimiter(clock, 1) };
       const known = [...shared.users].find((use) => use.uid === uid && use.volume.name === volume.name);
       if (known) return known as VolumeUse<Volume>;
       const use = { uid, volume, shared, published: state, mountPoints: new Set<string>() };
@@ -87,16 +79,6 @@ export function createVolumeUsers(clock: Clock, onInUse: (names: string[]) => vo
     markInUse({ shared: { key } }) {
       if (!inUse.has(key)) onInUse([...inUse.add(key)]);
     },
-    async inTurn({ shared }, signal, work) {
-      signal.throwIfAborted();
-      while (shared.isBusy) await shared.turns.mark()(signal);
-      shared.isBusy = true;
-      try {
-        return await work();
-      } finally {
-        shared.isBusy = false;
-        shared.turns.notify();
-      }
-    },
+    inTurn: ({ shared }, signal, work) => shared.inTurn(signal, work),
   };
 }

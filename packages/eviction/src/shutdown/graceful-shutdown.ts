@@ -1,4 +1,5 @@
 import {
+  coalesce,
   messageOf,
   onAbort,
   PodwrightError,
@@ -105,11 +106,8 @@ export function gracefulShutdownOn(logind: Logind, options: GracefulShutdownOpti
     const failed = new Promise<never>((_, reject) => (fail = reject));
     const unlisten = onAbort(host.signal, () => fail(host.signal.reason));
     let lock: AbortController | undefined;
-    let checks = Promise.resolve();
-    let isCheckQueued = false;
 
     async function check(): Promise<void> {
-      isCheckQueued = false;
       const isShuttingDown = await ask(host, (signal) => logind.isShuttingDown(signal));
       if (ended.signal.aborted) return;
       setShuttingDown(host, isShuttingDown);
@@ -125,12 +123,8 @@ export function gracefulShutdownOn(logind: Logind, options: GracefulShutdownOpti
       }
     }
 
-    logind
-      .watch(() => {
-        if (!isCheckQueued) checks = checks.then(check).catch(fail);
-        isCheckQueued = true;
-      }, ended.signal)
-      .catch(fail);
+    const checkInTurn = coalesce(() => check().catch(fail));
+    logind.watch(() => void checkInTurn(), ended.signal).catch(fail);
     try {
       await failed;
     } finally {

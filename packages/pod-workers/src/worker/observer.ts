@@ -1,4 +1,4 @@
-import { messageOf, retryDelay, sleep, withDeadline, type Instance, type Pod } from '@podwright/contracts';
+import { coalesce, messageOf, retryDelay, sleep, withDeadline, type Instance, type Pod } from '@podwright/contracts';
 import { containersOf } from '@podwright/pod-model';
 import type { WorkerDeps } from '../options';
 import { isNewExit } from '../state/absorb';
@@ -20,9 +20,6 @@ export function createObserver(
   signal: AbortSignal,
   onObserved: (observed: Observed) => void,
 ): () => Promise<void> {
-  let last = Promise.resolve();
-  let next: Promise<void> | undefined;
-
   async function read(): Promise<Observed> {
     const [found] = await deps.runtime.list({ uid: state().pod.metadata.uid, signal });
     const instances = (found?.instances ?? []).map(async (instance) =>
@@ -32,7 +29,6 @@ export function createObserver(
   }
 
   async function relist(): Promise<void> {
-    next = undefined;
     for (let failures = 1; !signal.aborted; failures++) {
       try {
         const observed = await read();
@@ -45,7 +41,7 @@ export function createObserver(
     }
   }
 
-  return () => (last = next ??= last.then(relist));
+  return coalesce(relist);
 }
 
 /** Equal for two lists of a pod unless a worker would act differently on them. */

@@ -1,7 +1,7 @@
-import { messageOf, onAbort, provide, type Plugin, type PluginHost } from '@podwright/contracts';
+import { coalesce, messageOf, onAbort, provide, type Plugin, type PluginHost } from '@podwright/contracts';
 import type { PlanStore } from '../plan';
 import { openHostPort, portKeyOf } from './host-ports';
-import { LOOPBACK, serialize, SERVICE_NETWORK, type ServiceNetwork } from './network';
+import { LOOPBACK, SERVICE_NETWORK, type ServiceNetwork } from './network';
 import type { Relay } from './relay';
 import { endpointsOf, hasClusterIp, selects, targetPortOf, type Service, type ServicePort } from './service';
 
@@ -18,22 +18,21 @@ export function loopbackServices(plan: PlanStore): Plugin {
   const localPortOf = (service: Service, port: ServicePort): number | undefined =>
     isDirect(service, port) ? port.port : relays.get(portKeyOf(service, port))?.port;
 
-  const sync = serialize(
-    async () => {
-      const stale = new Map(relays);
-      const wanted = (host.signal.aborted ? [] : plan.get().services.filter(hasClusterIp)).flatMap((service) =>
-        service.ports.filter((port) => !isDirect(service, port)).map((port) => ({ service, port })),
-      );
-      for (const { service, port } of wanted) stale.delete(portKeyOf(service, port));
-      for (const [key, relay] of stale) if (relays.delete(key)) relay.close({ drop: true });
-      for (const { service, port } of wanted) {
-        const key = portKeyOf(service, port);
-        if (relays.has(key)) continue;
-        relays.set(key, await openHostPort(service, port, { plan, network, hostPort: port.port, exact: false }));
-      }
-    },
-    (error) => host.log.warn(`Services: ${messageOf(error)}`),
-  );
+  async function apply(): Promise<void> {
+    const stale = new Map(relays);
+    const wanted = (host.signal.aborted ? [] : plan.get().services.filter(hasClusterIp)).flatMap((service) =>
+      service.ports.filter((port) => !isDirect(service, port)).map((port) => ({ service, port })),
+    );
+    for (const { service, port } of wanted) stale.delete(portKeyOf(service, port));
+    for (const [key, relay] of stale) if (relays.delete(key)) relay.close({ drop: true });
+    for (const { service, port } of wanted) {
+      const key = portKeyOf(service, port);
+      if (relays.has(key)) continue;
+      relays.set(key, await openHostPort(service, port, { plan, network, hostPort: port.port, exact: false }));
+    }
+  }
+
+  const sync = coalesce(() => apply().catch((error: unknown) => host.log.warn(`Services: ${messageOf(error)}`)));
 
   const network: ServiceNetwork = {
     endpointsOf: (service) => endpointsOf(service, host.pods.list(), LOOPBACK),

@@ -1,8 +1,8 @@
-import { messageOf, onAbort, PodwrightError, type Plugin, type PluginHost } from '@podwright/contracts';
+import { coalesce, messageOf, onAbort, PodwrightError, type Plugin, type PluginHost } from '@podwright/contracts';
 import type { PlanStore } from '../plan';
 import { findNamed, labelOf } from '../resource';
 import { openHostPort, portKeyOf } from './host-ports';
-import { LOOPBACK, serialize, SERVICE_NETWORK } from './network';
+import { LOOPBACK, SERVICE_NETWORK } from './network';
 import type { Relay } from './relay';
 import type { Service, ServicePort } from './service';
 
@@ -88,7 +88,7 @@ export function publishedPorts(plan: PlanStore, requests: PublishRequest[] = [])
   }
 
   const warn = (error: unknown): void => host.log.warn(messageOf(error));
-  const sync = serialize(() => apply(warn), warn);
+  const sync = coalesce(() => apply(warn).catch(warn));
 
   return {
     name: 'stack-ports',

@@ -4,8 +4,8 @@ export * from './host-path';
 export * from './layout';
 export {
   detachMounts,
-  isMountPoint,
   mount,
+  mountAt,
   mountsUnder,
   processMayMount,
   readMountTable,
@@ -14,12 +14,11 @@ export {
   type MountRequest,
 } from './mounts';
 export { runProgram, type RunProgram } from './programs';
-export { removeTrees, requireUnmounted } from './removal';
+export { forceRemoveTrees, removeTrees, requireUnmounted } from './removal';
 export { localFiles, withTenantFiles, type Files, type FileStats } from './tenant-files';
 export {
   applyFsGroup,
   kindOfPath,
-  makePath,
   measureFileSystem,
   measureTree,
   type FileSystemUsage,

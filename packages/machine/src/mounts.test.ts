@@ -1,11 +1,12 @@
 import { existsSync, mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { PodwrightError } from '@podwright/contracts';
 import fc from 'fast-check';
-import { expect, it, vi } from 'vitest';
+import { describe, expect, it, vi } from 'vitest';
 import { never, tempFolder } from './folder.test-kit';
-import { detachMounts, isMountPoint, parseMountTable, readMountTable } from './mounts';
+import { detachMounts, mountAt, parseMountTable, readMountTable } from './mounts';
 import { runProgram } from './programs';
-import { removeTrees } from './removal';
+import { forceRemoveTrees, removeTrees } from './removal';
 
 const machine = vi.hoisted(() => ({ points: [], reads: 0 }));
 vi.mock('./programs', { spy: true });
@@ -45,8 +46,8 @@ it('finds a mount under a root folder that is a link, and removes nothing around
   mkdirSync(join(folder, 'real/pod/data'), { recursive: true });
   symlinkSync('real', join(folder, 'root'));
   machine.points = [join(folder, 'real/pod/data')];
-  expect(await isMountPoint(join(folder, 'root/pod/data'))).toBe(true);
-  expect(await isMountPoint(join(folder, 'root/pod'))).toBe(false);
+  expect(await mountAt(join(folder, 'root/pod/data'))).toMatchObject({ point: machine.points[0], type: 'tmpfs' });
+  expect(await mountAt(join(folder, 'root/pod'))).toBeUndefined();
   await expect(removeTrees([join(folder, 'root/pod')], never())).rejects.toMatchObject({ code: 'unsafe-path' });
   expect(existsSync(join(folder, 'real/pod/data'))).toBe(true);
 });
@@ -54,7 +55,7 @@ it('finds a mount under a root folder that is a link, and removes nothing around
 it('finds a mount whose name the table escapes', async () => {
   const point = join(tempFolder(), 'my data');
   machine.points = [point.replace(' ', '\\040')];
-  expect(await isMountPoint(point)).toBe(true);
+  expect(await mountAt(point)).toMatchObject({ point });
 });
 
 it('removes trees without following links, and passes over those that are missing', async () => {
@@ -65,6 +66,43 @@ it('removes trees without following links, and passes over those that are missin
   const trees = ['tree', 'link', 'absent'].map((name) => join(folder, name));
   await removeTrees(trees, never());
   expect([trees.filter(existsSync), existsSync(join(outside, 'kept'))]).toEqual([[], true]);
+});
+
+describe('a forced removal', () => {
+  const denied = new PodwrightError('operation-failed', 'Permission denied');
+  /** A folder and a link to another, on which the first program fails. */
+  function refusedTrees(fail = () => Promise.reject(denied)) {
+    const [tree, link] = ['tree', 'link'].map((name) => join(tempFolder(), name));
+    mkdirSync(tree);
+    symlinkSync(tempFolder(), link);
+    vi.mocked(runProgram).mockClear().mockImplementationOnce(fail);
+    return [tree, link];
+  }
+
+  it('has the runtime remove the folders that the agent may not, and hands it no link', async () => {
+    const [trees, runtime] = [refusedTrees(), { removeFolder: vi.fn() }];
+    await forceRemoveTrees(trees, runtime, never());
+    expect(runtime.removeFolder.mock.calls.map(([path]) => path)).toEqual([trees[0]]);
+    expect(trees.filter(existsSync)).toEqual([]);
+  });
+
+  it('otherwise makes them writable, and tries again even if that fails in part', async () => {
+    const trees = refusedTrees();
+    vi.mocked(runProgram).mockRejectedValueOnce(denied);
+    await forceRemoveTrees(trees, {}, never());
+    expect(vi.mocked(runProgram).mock.calls[1][0]).toEqual(['chmod', '-R', 'u+rwX', trees[0]]);
+    expect(trees.filter(existsSync)).toEqual([]);
+  });
+
+  it('stops at a mount that has appeared since the first attempt', async () => {
+    const runtime = { removeFolder: vi.fn() };
+    const trees = refusedTrees(() => {
+      machine.points = [join(trees[0], 'data')];
+      return Promise.reject(denied);
+    });
+    await expect(forceRemoveTrees(trees, runtime, never())).rejects.toMatchObject({ code: 'unsafe-path' });
+    expect(runtime.removeFolder).not.toHaveBeenCalled();
+  });
 });
 
 it('detaches stacked mounts, and makes a tree private first if it has mounts within', async () => {

@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { readFile, realpath } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
+import { coalesce } from '@podwright/contracts';
 import { ignoreMissing } from './files';
 import { isWithin } from './layout';
 import { runProgram } from './programs';
@@ -39,17 +40,8 @@ export async function readMountTable(): Promise<MountEntry[]> {
   return parseMountTable(await readMountInfo());
 }
 
-let lastRead: Promise<unknown> = Promise.resolve();
-let nextRead: Promise<string> | undefined;
-
 /** Gives a table that is no older than the call. It grows with the node's pods, so calls that overlap share a read. */
-function readMountInfo(): Promise<string> {
-  const read = async (): Promise<string> => {
-    nextRead = undefined;
-    return (await readFile('/proc/self/mountinfo', 'utf8').catch(ignoreMissing)) ?? '';
-  };
-  return (lastRead = nextRead ??= lastRead.then(read, read));
-}
+const readMountInfo = coalesce(async () => (await readFile('/proc/self/mountinfo', 'utf8').catch(ignoreMissing)) ?? '');
 
 export function parseMountTable(mountinfo: string): MountEntry[] {
   const unescape = (text: string = ''): string =>
@@ -70,18 +62,23 @@ export async function asInMountTable(path: string): Promise<string> {
   return join((await realpath(dirname(path)).catch(ignoreMissing)) ?? dirname(path), basename(path));
 }
 
-/** The mount points at or under the paths, whose parents must be the agent's own. One with two mounts is listed twice. */
-export async function mountsUnder(...paths: string[]): Promise<string[]> {
-  const [mountinfo, folders] = await Promise.all([readMountInfo(), Promise.all(paths.map(asInMountTable))]);
+/** The entries at or under the folders, which are written as the table has them. */
+async function entriesUnder(folders: string[]): Promise<MountEntry[]> {
   // The table has several lines for each pod of the node, so only those with an escape or a folder in them are parsed.
   const mayMatch = (line: string): boolean => line.includes('\\') || folders.some((folder) => line.includes(folder));
-  const table = parseMountTable(mountinfo.split('\n').filter(mayMatch).join('\n'));
-  return table.map(({ point }) => point).filter((point) => folders.some((folder) => isWithin(point, folder)));
+  const table = parseMountTable((await readMountInfo()).split('\n').filter(mayMatch).join('\n'));
+  return table.filter(({ point }) => folders.some((folder) => isWithin(point, folder)));
 }
 
-/** Tells without touching what is mounted there. The path's parent must be the agent's own. */
-export async function isMountPoint(path: string): Promise<boolean> {
-  return (await mountsUnder(path)).includes(await asInMountTable(path));
+/** The mount points at or under the paths, whose parents must be the agent's own. One with two mounts is listed twice. */
+export async function mountsUnder(...paths: string[]): Promise<string[]> {
+  return (await entriesUnder(await Promise.all(paths.map(asInMountTable)))).map(({ point }) => point);
+}
+
+/** The newest mount at the path, found without touching what is mounted. The path's parent must be the agent's own. */
+export async function mountAt(path: string): Promise<MountEntry | undefined> {
+  const wanted = await asInMountTable(path);
+  return (await entriesUnder([wanted])).findLast(({ point }) => point === wanted);
 }
 
 /** The paths go to the kernel as they are, so a source under `/proc/<pid>/fd` is the very file that is open. */
@@ -92,7 +89,8 @@ export async function mount({ source, target, type, options = [] }: MountRequest
 
 /** Takes away the mount at this point, if there is one. It rejects if the mount is busy. */
 export async function unmount(point: string, signal: AbortSignal): Promise<void> {
-  if (await isMountPoint(point)) await runProgram(['umount', '-n', '-c', await asInMountTable(point)], signal);
+  const entry = await mountAt(point);
+  if (entry) await runProgram(['umount', '-n', '-c', entry.point], signal);
 }
 
 /** Takes away every mount at or under the paths, busy or not, and leaves alone whatever they were mounted from. */

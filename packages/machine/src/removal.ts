@@ -1,5 +1,6 @@
-import { PodwrightError } from '@podwright/contracts';
-import { exists } from './files';
+import { lstat } from 'node:fs/promises';
+import { hasCode, PodwrightError, type Runtime } from '@podwright/contracts';
+import { exists, ignoreMissing } from './files';
 import { asInMountTable, mountsUnder } from './mounts';
 import { runProgram } from './programs';
 
@@ -21,4 +22,29 @@ export async function removeTrees(paths: string[], signal: AbortSignal): Promise
   for (const path of paths) if (await exists(path)) trees.push(await asInMountTable(path));
   // `-xdev` keeps it out of a file system that has been mounted since the check.
   if (trees.length > 0) await runProgram(['find', ...trees, '-xdev', '-delete'], signal);
+}
+
+/**
+ * As `removeTrees`, and also removes what another user wrote or a container made read-only. The runtime does that if it
+ * can. Otherwise the trees are made writable.
+ */
+export async function forceRemoveTrees(
+  paths: string[],
+  runtime: Pick<Runtime, 'removeFolder'>,
+  signal: AbortSignal,
+): Promise<void> {
+  try {
+    await removeTrees(paths, signal);
+  } catch (error) {
+    if (signal.aborted || !hasCode(error, 'operation-failed')) throw error;
+    await requireUnmounted(...paths);
+    for (const path of paths) {
+      // Both would follow a link.
+      if (!(await lstat(path).catch(ignoreMissing))?.isDirectory()) continue;
+      if (runtime.removeFolder) await runtime.removeFolder(path, signal);
+      // It fails for another user's file, which can still be removed from a folder of ours.
+      else await runProgram(['chmod', '-R', 'u+rwX', path], signal).catch(() => {});
+    }
+    await removeTrees(paths, signal);
+  }
 }

@@ -1,7 +1,6 @@
-import { existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { PodwrightError } from '@podwright/contracts';
-import { detachMounts, removeTrees } from '@podwright/machine';
+import { detachMounts, forceRemoveTrees } from '@podwright/machine';
 import { beforeEach, expect, it, vi } from 'vitest';
 import { createLayout } from './layout';
 import { removeVolumes } from './removal';
@@ -10,7 +9,7 @@ import { tempFolder } from './setup.test-kit';
 const table = vi.hoisted(() => []);
 vi.mock('@podwright/machine', async (original) => {
   const machine = await original();
-  return { ...machine, detachMounts: vi.fn(), removeTrees: vi.fn(machine.removeTrees) };
+  return { ...machine, detachMounts: vi.fn(), forceRemoveTrees: vi.fn(machine.forceRemoveTrees) };
 });
 vi.mock('node:fs/promises', async (original) => ({
   ...(await original()),
@@ -54,7 +53,7 @@ it.each([
 it("has removed a plugin's mount point before any walk begins, so that a late mount has nowhere to land", async () => {
   const { deps, volume } = machine('podwright~nfs', ['.']);
   const seen = [];
-  vi.mocked(removeTrees).mockImplementation(async (trees) => {
+  vi.mocked(forceRemoveTrees).mockImplementation(async (trees) => {
     if (trees.includes(deps.layout.volumes('u1'))) seen.push(existsSync(volume));
   });
   await removeVolumes({ ...deps, volumeKinds: { nfs: {} } }, 'u1', signal);
@@ -70,8 +69,9 @@ it("removes the plain files in a plugin's folder", async () => {
 
 it('has the runtime remove what the agent may not', async () => {
   const { deps } = machine('kubernetes.io~empty-dir');
-  vi.mocked(removeTrees).mockRejectedValueOnce(new PodwrightError('operation-failed', 'Permission denied'));
-  const runtime = { removeFolder: vi.fn(async (path) => rmSync(path, { recursive: true })) };
+  const runtime = { removeFolder: vi.fn() };
   await removeVolumes({ ...deps, runtime }, 'u1', signal);
-  expect([runtime.removeFolder.mock.calls.length, readdirSync(deps.layout.pod('u1'))]).toEqual([1, []]);
+  const trees = [deps.layout.subPaths('u1'), deps.layout.volumes('u1')];
+  expect(forceRemoveTrees).toHaveBeenCalledExactlyOnceWith(trees, runtime, signal);
+  expect(readdirSync(deps.layout.pod('u1'))).toEqual([]);
 });

@@ -4,12 +4,12 @@ import { hasCode } from '@podwright/contracts';
 import {
   detachMounts,
   exists,
+  forceRemoveTrees,
   ignoreMissing,
   namesIn,
   pluginVolumeFolder,
-  removeTrees,
   requireUnmounted,
-  runProgram,
+  uidOfLogFolder,
   VOLUME_FOLDERS,
 } from '@podwright/machine';
 import type { SetupDeps } from './deps';
@@ -54,7 +54,7 @@ async function removeMountPoint({ canMount }: SetupDeps, directory: string, sign
 /** The pod's folder and its logs. Only the UID is known of it, and the name of its log folder ends with that. */
 export async function removePodFolders(deps: SetupDeps, uid: string, signal: AbortSignal): Promise<void> {
   const { layout } = deps;
-  const logFolders = (await namesIn(layout.logs)).filter((name) => name.split('_').slice(2).join('_') === uid);
+  const logFolders = (await namesIn(layout.logs)).filter((name) => uidOfLogFolder(name) === uid);
   const trees = logFolders.map((name) => join(layout.logs, name));
   if (await exists(layout.pod(uid))) trees.push(layout.pod(uid));
   if (trees.length > 0) await detachAndRemove(deps, trees, signal);
@@ -62,19 +62,7 @@ export async function removePodFolders(deps: SetupDeps, uid: string, signal: Abo
 
 async function detachAndRemove({ canMount, runtime }: SetupDeps, trees: string[], signal: AbortSignal): Promise<void> {
   if (canMount) await detachMounts(trees, signal);
-  try {
-    await removeTrees(trees, signal);
-  } catch (error) {
-    if (signal.aborted || !hasCode(error, 'operation-failed')) throw error;
-    await requireUnmounted(...trees);
-    // What is left was written by another user, or is in a folder that a container made read-only.
-    for (const tree of trees) {
-      if (!(await isFolder(tree))) continue;
-      if (runtime.removeFolder) await runtime.removeFolder(tree, signal);
-      else await runProgram(['chmod', '-R', 'u+rwX', tree], signal).catch(() => Promise.reject(error as Error));
-    }
-    await removeTrees(trees, signal);
-  }
+  await forceRemoveTrees(trees, runtime, signal);
 }
 
 /** A link to one is not. */

@@ -1,5 +1,5 @@
-import { mkdir, open, readFile, rename, rmdir, symlink, unlink, lstat, realpath } from 'node:fs/promises';
-import { basename, dirname, join } from 'node:path';
+import { mkdir, open, readFile, rename, rmdir, symlink, unlink, lstat } from 'node:fs/promises';
+import { dirname } from 'node:path';
 import { hasCode } from '@podwright/contracts';
 import type { Client } from '@podwright/grpc-wire';
 import * as machine from '@podwright/machine';
@@ -44,11 +44,7 @@ export const realMachine = {
     if (stats) await (stats.isDirectory() ? rmdir(path) : unlink(path)).catch(ignoreMissing);
   },
   /** The type of what is mounted at the path, if anything is. */
-  async mountTypeAt(path: string): Promise<string | undefined> {
-    const parent = await realpath(dirname(path)).catch(ignoreMissing);
-    if (!parent) return undefined;
-    return (await machine.readMountTable()).findLast(({ point }) => point === join(parent, basename(path)))?.type;
-  },
+  mountTypeAt: async (path: string): Promise<string | undefined> => (await machine.mountAt(path))?.type,
   mount: machine.mount,
   unmount: machine.unmount,
   detachMounts: machine.detachMounts,

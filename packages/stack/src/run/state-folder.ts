@@ -9,7 +9,7 @@ import {
   type PluginHost,
   type RunScope,
 } from '@podwright/contracts';
-import { detachMounts, namesIn, removeTrees, requireUnmounted, runProgram } from '@podwright/machine';
+import { detachMounts, forceRemoveTrees, namesIn } from '@podwright/machine';
 
 export interface StateFolder extends Plugin {
   path: string;
@@ -74,13 +74,7 @@ async function removeFolder(path: string, { clock, log, runtime }: PluginHost): 
     }
     await withDeadline({ clock, ms: REMOVAL_MS, what: 'Removing it' }, async (signal) => {
       await detachMounts([path], signal);
-      await requireUnmounted(path);
-      await removeTrees([path], signal).catch(async () => {
-        // What is left was written by another user, or is in a folder that a container made read-only.
-        if (runtime.removeFolder) await runtime.removeFolder(path, signal);
-        else await runProgram(['chmod', '-R', 'u+rwX', path], signal).catch(() => {});
-        await removeTrees([path], signal);
-      });
+      await forceRemoveTrees([path], runtime, signal);
     });
   } catch (error) {
     // Two runs that start together may both go for the same leftovers.

@@ -12,6 +12,7 @@ export {
   type Role,
 } from './containers';
 export { DEFAULT_GRACE_SECONDS, stableUid, withDefaults } from './defaults';
+export { clusterDnsFor, dnsConfigOf, formatResolvConf, mergeDns, usesClusterDns, type Dns } from './dns';
 export { formatDuration, formatTimestamp, parseDuration } from './duration';
 export { expandVariables } from './expand';
 export { containerHash } from './hash';
@@ -24,3 +25,4 @@ export { credentialsFor, locateImage } from './registry-match';
 export { amountOf, isExtendedResource, podAmountOf, qosClassOf } from './resources';
 export { shouldRestart } from './restart';
 export { API_SOURCE, FILE_SOURCE, SOURCE_ANNOTATION } from './sources';
+export { DEFAULT_HARD_THRESHOLDS, parseThreshold } from './thresholds';

@@ -1,5 +1,5 @@
 import { PodwrightError, type FsStats, type MemoryStats, type NodeStats, type Quantity } from '@podwright/contracts';
-import { closestName, parseQuantity } from '@podwright/pod-model';
+import { closestName, DEFAULT_HARD_THRESHOLDS, parseThreshold } from '@podwright/pod-model';
 import { IMMEDIATE_GRACE_SECONDS } from '../victims';
 
 /** KubeletConfiguration's `eviction*` fields. Each map is by signal, and an amount is a quantity or a percentage. */
@@ -53,14 +53,6 @@ export interface EvictionPolicy {
   transitionPeriodMs: number;
 }
 
-export const DEFAULT_HARD_THRESHOLDS: Readonly<Record<string, string>> = {
-  'memory.available': '100Mi',
-  'nodefs.available': '10%',
-  'nodefs.inodesFree': '5%',
-  'imagefs.available': '15%',
-  'imagefs.inodesFree': '5%',
-};
-
 /** A file system with no fixed number of inodes, such as btrfs, reports zero of zero. */
 const reading = (time?: string, available?: number, capacity?: number): Reading | undefined =>
   time && available !== undefined && capacity ? { time, available, capacity } : undefined;
@@ -112,22 +104,6 @@ function checkSignals(field: string, bySignal: object): void {
   throw invalid(`${field}: ${JSON.stringify(unknown)} is not a signal. ${advice}`);
 }
 
-function parseAmount(field: string, written: Quantity): Amount {
-  const text = String(written);
-  const isShare = text.endsWith('%');
-  let value = NaN;
-  try {
-    value = parseQuantity(isShare ? text.slice(0, -1) : text);
-  } catch {
-    // It is reported below.
-  }
-  if (value >= 0 && !isShare) return () => Math.ceil(value);
-  if (value >= 0 && value <= 100) return (capacity) => Math.floor((capacity * value) / 100);
-  throw invalid(
-    `${field} must be a quantity, such as 100Mi, or a percentage up to 100%. It is ${JSON.stringify(text)}.`,
-  );
-}
-
 /** The hard threshold of the node's memory holds for the cgroup of all pods too. */
 function withAllocatable(bySignal: Record<string, Quantity>): Record<string, Quantity | undefined> {
   return { 'allocatableMemory.available': bySignal['memory.available'], ...bySignal };
@@ -156,8 +132,8 @@ export function evictionPolicy(settings: EvictionSettings = {}): EvictionPolicy 
         ...signal,
         name: `${isHard ? 'hard' : 'soft'} ${name}`,
         isHard,
-        level: parseAmount(`${isHard ? 'evictionHard' : 'evictionSoft'}["${name}"]`, level),
-        minimumReclaim: parseAmount(`evictionMinimumReclaim["${name}"]`, withAllocatable(minimumReclaim)[name] ?? 0),
+        level: parseThreshold(`${isHard ? 'evictionHard' : 'evictionSoft'}["${name}"]`, level),
+        minimumReclaim: parseThreshold(`evictionMinimumReclaim["${name}"]`, withAllocatable(minimumReclaim)[name] ?? 0),
         gracePeriodMs,
         podGraceSeconds: isHard ? IMMEDIATE_GRACE_SECONDS : softPodGrace,
       };

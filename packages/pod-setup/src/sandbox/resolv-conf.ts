@@ -1,7 +1,6 @@
 import { readFile } from 'node:fs/promises';
-import { messageOf, PodwrightError, type SandboxConfig } from '@podwright/contracts';
-
-export type Dns = NonNullable<SandboxConfig['dns']>;
+import { messageOf, PodwrightError } from '@podwright/contracts';
+import type { Dns } from '@podwright/pod-model';
 
 export function parseResolvConf(text: string): Dns {
   const dns: Dns = { servers: [], searches: [], options: [] };

@@ -1,6 +1,7 @@
 import { chmod, mkdir, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { PodwrightError, type SandboxConfig } from '@podwright/contracts';
+import { formatResolvConf } from '@podwright/pod-model';
 
 /** Docker fills any DNS setting that is left empty from the host's, so a pod that has a folder gets a file of its own. */
 export function resolvConfOf({ dns, scratchDirectory }: SandboxConfig): string | undefined {
@@ -15,9 +16,8 @@ export async function writeResolvConf(config: SandboxConfig): Promise<void> {
   }
   const file = resolvConfOf(config);
   if (!file) return;
-  const lines = [['search', ...searches], ...servers.map((server) => ['nameserver', server]), ['options', ...options]];
   await mkdir(dirname(file), { recursive: true });
-  await writeFile(file, lines.flatMap((words) => (words.length > 1 ? [`${words.join(' ')}\n`] : [])).join(''));
+  await writeFile(file, formatResolvConf({ servers, searches, options }));
   // Whatever the agent's umask, a container's user must be able to read it.
   await chmod(file, 0o644);
 }

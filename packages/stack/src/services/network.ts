@@ -16,19 +16,3 @@ export interface ServiceNetwork {
 export const SERVICE_NETWORK = serviceKey<ServiceNetwork>('service-network');
 
 export const LOOPBACK = '127.0.0.1';
-
-/** Runs `work` after the runs before it. Calls that come while one is waiting share that one. */
-export function serialize(work: () => Promise<void>, onError: (error: unknown) => void): () => Promise<void> {
-  let last = Promise.resolve();
-  let waiting = false;
-  return () => {
-    if (waiting) return last;
-    waiting = true;
-    return (last = last
-      .then(() => {
-        waiting = false;
-        return work();
-      })
-      .catch(onError));
-  };
-}

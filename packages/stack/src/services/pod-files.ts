@@ -1,32 +1,15 @@
 import { chmod, mkdir, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { Pod, SandboxConfig } from '@podwright/contracts';
+import type { Pod } from '@podwright/contracts';
 import { fileName } from '@podwright/machine';
+import { clusterDnsFor, dnsConfigOf, mergeDns, type Dns } from '@podwright/pod-model';
 import { CLUSTER_DOMAIN, type Service } from './service';
 
-type Dns = NonNullable<SandboxConfig['dns']>;
-
-export function usesClusterDns({ spec: { dnsPolicy = 'ClusterFirst', hostNetwork } }: Pod): boolean {
-  return dnsPolicy === 'ClusterFirstWithHostNet' || (dnsPolicy === 'ClusterFirst' && !hostNetwork);
-}
-
 /** As the kubelet forms it from its `clusterDNS`, the node's search list and the pod's `dnsConfig`. */
-export function clusterDnsOf({ metadata, spec }: Pod, helper: { ip: string; searches: string[] }): Dns {
-  const { nameservers = [], searches = [], options = [] } = spec.dnsConfig ?? {};
-  const own = options.map(({ name, value }) => (value ? `${name}:${value}` : name));
-  const ofCluster = [`${metadata.namespace}.svc.${CLUSTER_DOMAIN}`, `svc.${CLUSTER_DOMAIN}`, CLUSTER_DOMAIN];
-  return {
-    servers: [helper.ip, ...nameservers].slice(0, 3),
-    searches: [...new Set([...ofCluster, ...helper.searches.filter((domain) => domain !== '.'), ...searches])],
-    options: options.some(({ name }) => name === 'ndots') ? own : ['ndots:5', ...own],
-  };
-}
-
-const textOf = (rows: string[][]): string => rows.map((words) => `${words.join(' ')}\n`).join('');
-
-export function resolvConfOf({ servers, searches, options }: Dns): string {
-  const rows = [['search', ...searches], ...servers.map((server) => ['nameserver', server]), ['options', ...options]];
-  return textOf(rows.filter((words) => words.length > 1));
+export function clusterDnsOf(pod: Pod, helper: { ip: string; searches: string[] }): Dns {
+  const searches = helper.searches.filter((domain) => domain !== '.');
+  const inherited = clusterDnsFor(pod.metadata.namespace, { servers: [helper.ip], domain: CLUSTER_DOMAIN, searches });
+  return mergeDns(inherited, dnsConfigOf(pod));
 }
 
 /** On a cluster a workload's pod has a name of its own. Here the first has the workload's, and often the Service's. */
@@ -38,7 +21,8 @@ export function hidesService({ metadata, spec }: Pod, services: Service[]): bool
 /** A hosts file without the pod's own name. */
 export function hostsOf({ spec }: Pod): string {
   const aliases = (spec.hostAliases ?? []).map(({ ip, hostnames = [] }) => [ip, ...hostnames]);
-  return textOf([['127.0.0.1', 'localhost'], ['::1', 'localhost', 'ip6-localhost', 'ip6-loopback'], ...aliases]);
+  const rows = [['127.0.0.1', 'localhost'], ['::1', 'localhost', 'ip6-localhost', 'ip6-loopback'], ...aliases];
+  return rows.map((words) => `${words.join(' ')}\n`).join('');
 }
 
 export interface PodFiles {

@@ -1,4 +1,5 @@
 import {
+  coalesce,
   messageOf,
   onAbort,
   provide,
@@ -9,6 +10,7 @@ import {
   type PodFeed,
   type PodStep,
 } from '@podwright/contracts';
+import { formatResolvConf, usesClusterDns } from '@podwright/pod-model';
 import type { PlanStore } from '../plan';
 import { keyOf, labelOf } from '../resource';
 import { pickAddress } from './addresses';
@@ -17,8 +19,8 @@ import type { Connection } from './helper/client';
 import { startHelper, type Helper } from './helper/helper';
 import { CONTROL_PORT, DEFAULT_HELPER_IMAGE, isHelperPod } from './helper/pod';
 import type { DnsMessage, Forward, HelperNetwork } from './helper/program';
-import { LOOPBACK, serialize, SERVICE_NETWORK, type ServiceNetwork } from './network';
-import { clusterDnsOf, createPodFiles, hidesService, hostsOf, resolvConfOf, usesClusterDns } from './pod-files';
+import { LOOPBACK, SERVICE_NETWORK, type ServiceNetwork } from './network';
+import { clusterDnsOf, createPodFiles, hidesService, hostsOf } from './pod-files';
 import { endpointsOf, hasClusterIp, targetsOf, type Service } from './service';
 
 export interface RelayedServicesOptions {
@@ -74,32 +76,35 @@ export function relayedServices(plan: PlanStore, options: RelayedServicesOptions
 
   function writeResolvConf(pod: Pod, { cidr, searches }: HelperNetwork): Promise<string> {
     const dns = clusterDnsOf(pod, { ip: cidr.split('/')[0]!, searches });
-    return files.write(pod.metadata.uid, 'resolv.conf', resolvConfOf(dns));
+    return files.write(pod.metadata.uid, 'resolv.conf', formatResolvConf(dns));
   }
 
   /** Brings the helper to the plan and to the pods' readiness. */
-  const sync = serialize(
-    async () => {
-      if (!helper && plan.get().services.length === 0) return;
-      helper ??= startHelper({ image, host, feed, methods: { answer }, onReconnect: () => void sync() });
-      await helper.started;
-      const connection = helper.connection();
-      if (!connection) return;
-      if (sent?.connection !== connection) {
-        network = connection.network;
-        for (const address of clusterIps.values()) if (address) await connection.call('addAddress', address);
-        for (const pod of resolving.values()) await writeResolvConf(pod, network);
-        sent = { connection };
-      }
-      const unassigned = plan.get().services.filter((each) => hasClusterIp(each) && !clusterIps.has(keyOf(each)));
-      await Promise.all(unassigned.map((service) => assignAddress(service, connection)));
-      const forwards = entries().flatMap(forwardsOf);
-      if (JSON.stringify(forwards) === sent.forwards) return;
-      await connection.call('setForwards', forwards);
-      sent.forwards = JSON.stringify(forwards);
-    },
-    (error) => helper?.connection() && !host.signal.aborted && host.log.warn(`Services: ${messageOf(error)}`),
-  );
+  async function apply(): Promise<void> {
+    if (!helper && plan.get().services.length === 0) return;
+    helper ??= startHelper({ image, host, feed, methods: { answer }, onReconnect: () => void sync() });
+    await helper.started;
+    const connection = helper.connection();
+    if (!connection) return;
+    if (sent?.connection !== connection) {
+      network = connection.network;
+      for (const address of clusterIps.values()) if (address) await connection.call('addAddress', address);
+      for (const pod of resolving.values()) await writeResolvConf(pod, network);
+      sent = { connection };
+    }
+    const unassigned = plan.get().services.filter((each) => hasClusterIp(each) && !clusterIps.has(keyOf(each)));
+    await Promise.all(unassigned.map((service) => assignAddress(service, connection)));
+    const forwards = entries().flatMap(forwardsOf);
+    if (JSON.stringify(forwards) === sent.forwards) return;
+    await connection.call('setForwards', forwards);
+    sent.forwards = JSON.stringify(forwards);
+  }
+
+  function warn(error: unknown): void {
+    if (helper?.connection() && !host.signal.aborted) host.log.warn(`Services: ${messageOf(error)}`);
+  }
+
+  const sync = coalesce(() => apply().catch(warn));
 
   // The files are mounted into containers, and not given to the sandbox, so that sandboxes are made while the helper starts.
   const step: PodStep = {
@@ -121,7 +126,7 @@ export function relayedServices(plan: PlanStore, options: RelayedServicesOptions
         paths['/etc/resolv.conf'] = await writeResolvConf(pod, network);
         if (hidesService(pod, plan.get().services)) paths['/etc/hosts'] = await files.write(uid, 'hosts', hostsOf(pod));
       } else if (options.mayChange && sandbox.dns) {
-        paths['/etc/resolv.conf'] = await files.write(uid, 'resolv.conf', resolvConfOf(sandbox.dns));
+        paths['/etc/resolv.conf'] = await files.write(uid, 'resolv.conf', formatResolvConf(sandbox.dns));
       }
       if (paths['/etc/resolv.conf']) resolving.set(uid, pod);
       const readOnly = container.securityContext?.readOnlyRootFilesystem ?? false;

@@ -1,9 +1,6 @@
-import { readFile } from 'node:fs/promises';
-import { PodwrightError, type Quantity } from '@podwright/contracts';
-import { parseQuantity } from '@podwright/pod-model';
 import { feature } from '../feature';
 import { address, boolean, duration, integer, listOf, oneOf, path, text } from '../settings/kinds';
-import { optional, setting, type Values } from '../settings/setting';
+import { optional, setting } from '../settings/setting';
 import { RESERVED } from './admission';
 import { POD_LOGS, podLogsDirOf } from './housekeeping';
 
@@ -11,22 +8,6 @@ export const POD_CGROUPS = {
   cgroupsPerQOS: setting(boolean, true, { flag: 'cgroups-per-qos' }),
   cgroupRoot: setting(text, '/', { flag: 'cgroup-root' }),
 };
-
-/** The hard thresholds are not taken off these, so that eviction comes before the OOM killer. */
-async function limitsOfAllPods(reserved: Values<typeof RESERVED>, rootDir: string): Promise<Record<string, Quantity>> {
-  const { systemReserved, kubeReserved } = reserved;
-  const { readMachine } = await import('@podwright/node');
-  const { allocatable } = await readMachine({ systemReserved, kubeReserved, rootDir, evictionHard: {} });
-  const reservedPids = parseQuantity(systemReserved.pid ?? 0) + parseQuantity(kubeReserved.pid ?? 0);
-  if (reservedPids === 0) return allocatable;
-  const maxima = ['pid_max', 'threads-max'].map((name) => readFile(`/proc/sys/kernel/${name}`, 'utf8').then(Number));
-  const pid = Math.min(...(await Promise.all(maxima))) - reservedPids;
-  if (pid > 0) return { ...allocatable, pid };
-  throw new PodwrightError(
-    'invalid-config',
-    'systemReserved and kubeReserved together hold back every pid of this machine. Lower them.',
-  );
-}
 
 export const podSetup = feature({
   name: 'pod-setup',
@@ -50,7 +31,7 @@ export const podSetup = feature({
   },
   async create(settings, kubelet) {
     const cgroups = {
-      limits: await limitsOfAllPods(settings, kubelet.rootDir),
+      limits: kubelet.machine.podLimits(),
       driver: settings.cgroupDriver,
       root: settings.cgroupRoot,
       enforceAllocatable: settings.enforceNodeAllocatable.includes('pods'),

@@ -33,6 +33,13 @@ describe('the machine', () => {
     expect(allocatable).toEqual({ cpu: '3500m', memory: '3043328Ki', 'ephemeral-storage': '94371840Ki', pods: '30' });
   });
 
+  it('limits all pods together by the reservations alone', () => {
+    const limits = machine({ systemReserved: { memory: '1Gi', pid: 100 }, kubeReserved: { pid: '200' } }).podLimits();
+    expect(limits).toMatchObject({ cpu: '4', memory: '3145728Ki', pid: '700' });
+    expect(machine({}).podLimits()).not.toHaveProperty('pid');
+    expect(machine({ kubeReserved: { pid: 1000 } }).podLimits).toThrow('every pid');
+  });
+
   it('offers huge pages, and takes them off the allocatable memory', () => {
     const hugePages = { 'hugepages-2Mi': GI, 'hugepages-1Gi': 0 };
     const { capacity, allocatable } = describeMachine({ evictionHard: {} }, { cores: 4, gauges: gauges(), hugePages });

@@ -1,7 +1,7 @@
 import { availableParallelism, cpus } from 'node:os';
 import { messageOf, PodwrightError, type NodeInfo, type Quantity } from '@podwright/contracts';
 import { namesIn } from '@podwright/machine';
-import { parseQuantity } from '@podwright/pod-model';
+import { DEFAULT_HARD_THRESHOLDS, parseQuantity, parseThreshold } from '@podwright/pod-model';
 import { readGauges, type Gauges } from './gauges';
 import { readNodeInfo } from './node-info';
 import { textOrEmpty } from './read-text';
@@ -22,12 +22,16 @@ export interface Machine {
   capacity: Record<string, string>;
   allocatable: Record<string, string>;
   nodeInfo: NodeInfo;
+  /**
+   * The limits of all pods together: what the reservations leave, with `pid` if any is reserved. The hard thresholds are
+   * not taken off, so that eviction comes before the OOM killer. Throws `invalid-config` if no pid is left.
+   */
+  podLimits: () => Record<string, string>;
   /** Measures again at each call. */
   pressure: () => Promise<{ memory: boolean; disk: boolean; pid: boolean }>;
 }
 
 const HUGE_PAGE_POOLS = '/sys/kernel/mm/hugepages';
-const DEFAULT_THRESHOLDS = { 'memory.available': '100Mi', 'nodefs.available': '10%', 'nodefs.inodesFree': '5%' };
 
 /** Rejects with `invalid-config` for a setting that is not a quantity, or that reserves more than there is. */
 export async function readMachine(options: MachineOptions): Promise<Machine> {
@@ -62,14 +66,18 @@ export function describeMachine(
   options: Omit<MachineOptions, 'rootDir'>,
   { cores, gauges, hugePages = {}, measure }: Measurements,
 ): Omit<Machine, 'nodeInfo'> {
-  const evictionHard: Record<string, Quantity> = options.evictionHard ?? DEFAULT_THRESHOLDS;
+  const evictionHard: Record<string, Quantity> = options.evictionHard ?? DEFAULT_HARD_THRESHOLDS;
   const signals = Object.keys(gauges) as (keyof Gauges)[];
   const floors = new Map(signals.map((name) => [name, threshold(name, evictionHard[name], gauges[name].total)]));
 
-  function left(resource: string, total: number, floor: number = 0): number {
-    const reserved = (field: 'systemReserved' | 'kubeReserved'): number =>
+  function reserved(resource: string): number {
+    const amount = (field: 'systemReserved' | 'kubeReserved'): number =>
       setting(`${field}.${resource}`, options[field]?.[resource] ?? 0, resource === 'cpu' ? -3 : 0);
-    const rest = total - reserved('systemReserved') - reserved('kubeReserved') - floor;
+    return amount('systemReserved') + amount('kubeReserved');
+  }
+
+  function left(resource: string, total: number, floor: number = 0): number {
+    const rest = total - reserved(resource) - floor;
     if (rest >= 0) return rest;
     throw new PodwrightError(
       'invalid-config',
@@ -82,6 +90,13 @@ export function describeMachine(
   const disk = gauges['nodefs.available'].total;
   const pools = Object.fromEntries(Object.entries(hugePages).map(([name, bytes]) => [name, formatBytes(bytes)]));
   const inHugePages = Object.values(hugePages).reduce((sum, bytes) => sum + bytes, 0);
+  const leftForPods = (memoryFloor?: number, diskFloor?: number): Record<string, string> => ({
+    cpu: formatMillicores(left('cpu', cores * 1000)),
+    memory: formatBytes(Math.max(0, left('memory', memory, memoryFloor) - inHugePages)),
+    'ephemeral-storage': formatBytes(left('ephemeral-storage', disk, diskFloor)),
+    pods,
+    ...pools,
+  });
   return {
     capacity: {
       cpu: String(cores),
@@ -90,12 +105,15 @@ export function describeMachine(
       pods,
       ...pools,
     },
-    allocatable: {
-      cpu: formatMillicores(left('cpu', cores * 1000)),
-      memory: formatBytes(Math.max(0, left('memory', memory, floors.get('memory.available')) - inHugePages)),
-      'ephemeral-storage': formatBytes(left('ephemeral-storage', disk, floors.get('nodefs.available'))),
-      pods,
-      ...pools,
+    allocatable: leftForPods(floors.get('memory.available'), floors.get('nodefs.available')),
+    podLimits() {
+      const [pids, reservedPids] = [gauges['pid.available'].total, reserved('pid')];
+      if (pids === 0 || reservedPids === 0) return leftForPods();
+      if (pids > reservedPids) return { ...leftForPods(), pid: String(pids - reservedPids) };
+      throw new PodwrightError(
+        'invalid-config',
+        'systemReserved and kubeReserved together hold back every pid of this machine. Lower them.',
+      );
     },
     async pressure() {
       const now = await measure();
@@ -110,13 +128,8 @@ export function describeMachine(
 }
 
 function threshold(signal: string, value: Quantity | undefined, total: number): number {
-  const text = String(value ?? 0);
-  const field = `evictionHard["${signal}"]`;
   // The kubelet reads 100% as "never".
-  if (text === '100%') return 0;
-  return text.endsWith('%')
-    ? Math.floor((setting(field, text.slice(0, -1), -3) * total) / 100_000)
-    : setting(field, text);
+  return value === '100%' ? 0 : parseThreshold(`evictionHard["${signal}"]`, value ?? 0)(total);
 }
 
 function setting(field: string, quantity: Quantity, scale: number = 0): number {

@@ -118,6 +118,25 @@ describe("the agent's configuration", () => {
     });
   });
 
+  it.each([
+    ['authentication-token-webhook-cache-ttl', 'authentication.webhook.cacheTTL'],
+    ['authorization-webhook-cache-authorized-ttl', 'authorization.webhook.cacheAuthorizedTTL'],
+    ['authorization-webhook-cache-unauthorized-ttl', 'authorization.webhook.cacheUnauthorizedTTL'],
+    ['minimum-image-ttl-duration', 'imageMinimumGCAge'],
+    ['eviction-pressure-transition-period', 'evictionPressureTransitionPeriod'],
+    ['streaming-connection-idle-timeout', 'streamingConnectionIdleTimeout'],
+  ])('keeps the zero of --%s, but takes one in a file or an empty flag as the default', async (flag, key) => {
+    const fallback = fromFields({}).settings[key];
+    expect((await configure(`--${flag}=0s`)).settings[key]).toBe(0);
+    expect((await configure(`--${flag}=`)).settings[key]).toBe(fallback);
+    expect((await configure(`--config=${workspace().file('k.yaml', KUBEADM)}`)).settings[key]).toBe(fallback);
+  });
+
+  it('takes a zero flag as the default for the period of a loop', async () => {
+    const { settings } = await configure('--file-check-frequency=0s', '--node-status-update-frequency=0s');
+    expect(settings).toMatchObject({ fileCheckFrequency: 20_000, nodeStatusUpdateFrequency: 10_000 });
+  });
+
   it('names what it does not act on, misspellings included', () => {
     const fields = {
       maxPod: 5,

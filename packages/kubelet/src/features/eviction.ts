@@ -1,3 +1,4 @@
+import { DEFAULT_HARD_THRESHOLDS } from '@podwright/pod-model';
 import { feature } from '../feature';
 import { boolean, duration, integer, isRecord, listOf, mapOf, text, threshold, type Kind } from '../settings/kinds';
 import { optional, setting, type Values } from '../settings/setting';
@@ -9,12 +10,9 @@ export const HARD_THRESHOLDS = {
 };
 
 /** Nothing stands for the defaults. */
-export async function hardThresholdsOf(
-  settings: Values<typeof HARD_THRESHOLDS>,
-): Promise<Record<string, string> | undefined> {
+export function hardThresholdsOf(settings: Values<typeof HARD_THRESHOLDS>): Record<string, string> | undefined {
   const { evictionHard, mergeDefaultEvictionSettings } = settings;
-  if (!mergeDefaultEvictionSettings) return evictionHard;
-  return { ...(await import('@podwright/eviction')).DEFAULT_HARD_THRESHOLDS, ...evictionHard };
+  return mergeDefaultEvictionSettings ? { ...DEFAULT_HARD_THRESHOLDS, ...evictionHard } : evictionHard;
 }
 
 export const eviction = feature({
@@ -24,14 +22,17 @@ export const eviction = feature({
     evictionSoft: setting(mapOf(threshold, '<'), {}, { flag: 'eviction-soft' }),
     evictionSoftGracePeriod: setting(mapOf(duration), {}, { flag: 'eviction-soft-grace-period' }),
     evictionMinimumReclaim: setting(mapOf(threshold), {}, { flag: 'eviction-minimum-reclaim' }),
-    evictionPressureTransitionPeriod: setting(duration, '5m', { flag: 'eviction-pressure-transition-period' }),
+    evictionPressureTransitionPeriod: setting(duration, '5m', {
+      flag: 'eviction-pressure-transition-period',
+      zeroFlagCounts: true,
+    }),
     evictionMaxPodGracePeriod: setting(integer(-1), 0, { flag: 'eviction-max-pod-grace-period' }),
     evictionExcludePageCache: setting(boolean, false, { flag: 'eviction-exclude-page-cache' }),
     // What it asks for is always so: memory pressure is noticed within a second.
     kernelMemcgNotification: setting(boolean, false, { flag: 'kernel-memcg-notification' }),
   },
   async create(settings) {
-    const hard = await hardThresholdsOf(settings);
+    const hard = hardThresholdsOf(settings);
     if (hard && Object.keys({ ...hard, ...settings.evictionSoft }).length === 0) return undefined;
     return (await import('@podwright/eviction')).eviction({
       hard,
@@ -64,7 +65,7 @@ export const imageGc = feature({
   settings: {
     imageGCHighThresholdPercent: setting(integer(0, 100), 85, { flag: 'image-gc-high-threshold', zeroCounts: true }),
     imageGCLowThresholdPercent: setting(integer(0, 100), 80, { flag: 'image-gc-low-threshold', zeroCounts: true }),
-    imageMinimumGCAge: setting(duration, '2m', { flag: 'minimum-image-ttl-duration' }),
+    imageMinimumGCAge: setting(duration, '2m', { flag: 'minimum-image-ttl-duration', zeroFlagCounts: true }),
     imageMaximumGCAge: optional(duration),
     imageGCKeep: setting(listOf(text), [], { flag: 'image-gc-keep' }),
   },

@@ -18,6 +18,8 @@ export const TLS_FILES = {
   tlsCertFile: optional(path, { flag: 'tls-cert-file' }),
 };
 
+export const certDirOf = (certDir: string | undefined, rootDir: string): string => certDir ?? join(rootDir, 'pki');
+
 const TLS_VERSIONS = {
   VersionTLS10: 'TLSv1',
   VersionTLS11: 'TLSv1.1',
@@ -37,17 +39,25 @@ const SETTINGS = {
     flag: 'tls-min-version',
   }),
   enableDebuggingHandlers: setting(boolean, true, { flag: 'enable-debugging-handlers' }),
-  streamingConnectionIdleTimeout: setting(duration, '4h', { flag: 'streaming-connection-idle-timeout' }),
+  streamingConnectionIdleTimeout: setting(duration, '4h', {
+    flag: 'streaming-connection-idle-timeout',
+    zeroFlagCounts: true,
+  }),
   'authentication.x509.clientCAFile': optional(path, { flag: 'client-ca-file' }),
   'authentication.anonymous.enabled': setting(boolean, false, { flag: 'anonymous-auth' }),
   'authentication.webhook.enabled': setting(boolean, true, { flag: 'authentication-token-webhook' }),
-  'authentication.webhook.cacheTTL': setting(duration, '2m', { flag: 'authentication-token-webhook-cache-ttl' }),
+  'authentication.webhook.cacheTTL': setting(duration, '2m', {
+    flag: 'authentication-token-webhook-cache-ttl',
+    zeroFlagCounts: true,
+  }),
   'authorization.mode': setting(oneOf('Webhook', 'AlwaysAllow'), 'Webhook', { flag: 'authorization-mode' }),
   'authorization.webhook.cacheAuthorizedTTL': setting(duration, '5m', {
     flag: 'authorization-webhook-cache-authorized-ttl',
+    zeroFlagCounts: true,
   }),
   'authorization.webhook.cacheUnauthorizedTTL': setting(duration, '30s', {
     flag: 'authorization-webhook-cache-unauthorized-ttl',
+    zeroFlagCounts: true,
   }),
 };
 
@@ -90,7 +100,7 @@ export function serverOptions(
     tls: {
       certFile: settings.tlsCertFile,
       keyFile: settings.tlsPrivateKeyFile,
-      certDirectory: settings.certDir ?? join(rootDir, 'pki'),
+      certDirectory: certDirOf(settings.certDir, rootDir),
       minVersion: TLS_VERSIONS[settings.tlsMinVersion],
     },
     authentication: {

@@ -40,9 +40,13 @@ export function resolveSettings<Table extends SettingsTable>(
   const undeclared = new Map<string, unknown>();
   const faults: string[] = [];
 
-  function set(key: string, written: unknown, from: { name: string; folder: string; label: string }): void {
+  function set(
+    key: string,
+    written: unknown,
+    from: { name: string; folder: string; label: string; isFlag?: boolean },
+  ): void {
     const setting = settings.get(key)!;
-    if (meansDefault(setting, written)) return void given.delete(key);
+    if (meansDefault(setting, written, from.isFlag)) return void given.delete(key);
     const value = setting.kind.read(written, from.folder);
     if (value === undefined) faults.push(`${from.label} must be ${setting.kind.expected}.`);
     else given.set(key, { name: from.name, written: setting.kind === path ? value : written, value });
@@ -69,10 +73,10 @@ export function resolveSettings<Table extends SettingsTable>(
     const written = settings.get(key)!.kind.fromFlag(text);
     // As on the kubelet, a flag replaces a map, except the gates.
     const base = key === 'featureGates' ? given.get(key)?.written : undefined;
-    set(key, merge(base, written), { name, folder: '.', label: `${name}=${text}: it` });
+    set(key, merge(base, written), { name, folder: '.', label: `${name}=${text}: it`, isFlag: true });
   }
   for (const flag of OTHER_FLAGS) {
-    if (flags[flag] !== undefined && !byFlag.has(`--${flag}`)) undeclared.set(`--${flag}`, flags[flag]);
+    if (flags[flag] !== undefined) undeclared.set(`--${flag}`, flags[flag]);
   }
   if (faults.length > 0) throw new PodwrightError('invalid-config', faults.join('\n'));
 
@@ -120,9 +124,10 @@ function merge(earlier: unknown, later: unknown): unknown {
   return Object.fromEntries(merged.map(([key, value]) => [key, merge(base[key], value)]));
 }
 
-function meansDefault({ kind, zeroCounts }: Setting, value: unknown): boolean {
+function meansDefault({ kind, zeroCounts, zeroFlagCounts }: Setting, value: unknown, isFlag: boolean = false): boolean {
   // A switch's zero is `false`, which counts.
   if (zeroCounts || kind === boolean) return false;
+  if (isFlag && zeroFlagCounts) return value === '';
   return value === '' || value === 0 || (kind === duration && kind.read(value, '') === 0);
 }
 

@@ -12,6 +12,8 @@ export interface Setting<T = unknown, Written = unknown> {
   help?: string;
   /** Go cannot tell a zero from an absent field, so kubeadm writes zeros for defaults. For a few fields it can. */
   zeroCounts?: boolean;
+  /** The kubelet parses flags after it has applied defaults, so a flag's `0s` holds. Not for the period of a loop. */
+  zeroFlagCounts?: boolean;
   /** The parts of a value that are not acted on, for the warning. */
   unused?(value: NonNullable<T>): string[];
 }

@@ -44,6 +44,5 @@ export function kubeletFlags(): KubeletFlag[] {
   const declared = Object.values(SETTINGS as SettingsTable).flatMap(({ flag, kind, help }) =>
     flag ? [{ name: flag, placeholder: kind.placeholder, help }] : [],
   );
-  const others = OTHER_FLAGS.filter((flag) => !declared.some(({ name }) => name === flag));
-  return [...declared, ...others.map((name) => ({ name }))];
+  return [...declared, ...OTHER_FLAGS.map((name) => ({ name }))];
 }

@@ -13,18 +13,16 @@ export interface Kubelet {
   machine: Machine;
   log: Log;
   configuration: Configuration;
-  /** The builder's own plugins, or those of `--plugin`. */
-  userPlugins: Plugin[];
-  /** The kinds of volume that those supply. A built-in step leaves them alone. */
+  /** The kinds of volume that the builder's own plugins, or those of `--plugin`, supply. A built-in step leaves them alone. */
   userVolumeKinds: string[];
   /** What another feature makes. Nothing if it is off, or if a user's plugin has its name. */
-  pluginOf<Made extends Plugins>(feature: Feature<SettingsTable, Made>): Promise<Made | undefined>;
+  pluginOf<Made extends MaybePlugin>(feature: Feature<SettingsTable, Made>): Promise<Made | undefined>;
 }
 
-export type Plugins = Plugin | (Plugin | undefined)[] | undefined;
+export type MaybePlugin = Plugin | undefined;
 
 /** One line of the kubelet's list: some settings, and how they become a plugin. */
-export interface Feature<Table extends SettingsTable = SettingsTable, Made extends Plugins = Plugins> {
+export interface Feature<Table extends SettingsTable = SettingsTable, Made extends MaybePlugin = MaybePlugin> {
   /** That of its plugin. */
   name: string;
   /** Features may share a setting, by spreading one table into both. */
@@ -35,7 +33,7 @@ export interface Feature<Table extends SettingsTable = SettingsTable, Made exten
   create(settings: Values<Table>, kubelet: Kubelet): MaybeAsync<Made>;
 }
 
-export function feature<Made extends Plugins, Table extends SettingsTable = Record<never, never>>(
+export function feature<Made extends MaybePlugin, Table extends SettingsTable = Record<never, never>>(
   definition: Feature<Table, Made>,
 ): Feature<Table, Made> {
   return definition;

@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
-import { SETTINGS } from './configure';
+import { kubeletFlags, SETTINGS } from './configure';
 import { FEATURES } from './features';
 
 const read = (path) => readFileSync(new URL(path, import.meta.url), 'utf8');
@@ -10,6 +10,11 @@ it('declares each setting once, or shares it', () => {
     Object.keys(settings).filter((key) => settings[key] !== SETTINGS[key]),
   );
   expect(clashes).toEqual([]);
+});
+
+it('lists each flag once, so one that a feature declares is not among the other flags', () => {
+  const names = kubeletFlags().map(({ name }) => name);
+  expect(names).toEqual([...new Set(names)]);
 });
 
 it("loads no feature's package until the feature is made", () => {

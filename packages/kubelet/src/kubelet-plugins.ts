@@ -1,6 +1,6 @@
 import { silentLog, type Log, type Plugin } from '@podwright/contracts';
 import { readConfiguration, type KubeletConfiguration, type KubeletSettings } from './configure';
-import type { Feature, Kubelet, Plugins } from './feature';
+import type { Feature, Kubelet, MaybePlugin } from './feature';
 import { FEATURES } from './features';
 import { hardThresholdsOf } from './features/eviction';
 import { backendOf } from './features/runtime';
@@ -30,16 +30,15 @@ export async function kubeletPlugins(
 
   const declared = [...actsOn];
   const builtIns = FEATURES.flatMap((feature: Feature, index) => {
-    const plugins = [made[index]].flat().filter((plugin) => plugin !== undefined);
-    const own = plugins.filter((plugin) => !userPlugins.includes(plugin));
+    const plugin = made[index];
+    const own = plugin && !userPlugins.includes(plugin) ? plugin : undefined;
     const names = [...namesOf(feature.settings ?? {}), ...(feature.gates ?? []).map((gate) => `featureGates.${gate}`)];
-    for (const plugin of own) plugin.actsOn = [...new Set([...names, ...(plugin.actsOn ?? [])])];
-    const main = own.find(({ name }) => name === feature.name) ?? { name: feature.name };
-    const replacement = replacementOf(main, userPlugins);
+    if (own) own.actsOn = [...new Set([...names, ...(own.actsOn ?? [])])];
+    const replacement = replacementOf(own?.name === feature.name ? own : { name: feature.name }, userPlugins);
     if (replacement) log.info(`Plugin ${replacement.name} replaces the built-in ${feature.name}`);
     // A feature that its settings turn off has acted on them too.
     else declared.push(...names);
-    return plugins;
+    return plugin ?? [];
   });
 
   const plugins = withUserPlugins(builtIns, userPlugins);
@@ -55,13 +54,13 @@ const declaredBy = ({ actsOn }: Plugin): string[] =>
 async function createKubelet(configuration: KubeletConfiguration, userPlugins: Plugin[], log: Log): Promise<Kubelet> {
   const { values } = configuration;
   const { readMachine } = await import('@podwright/node');
-  const evictionHard = await hardThresholdsOf(values);
+  const evictionHard = hardThresholdsOf(values);
   const [backend, machine] = await Promise.all([
     backendOf(values, userPlugins),
     readMachine({ ...values, evictionHard }),
   ]);
-  const made = new Map<Feature, Promise<Plugins>>();
-  const create = async (feature: Feature): Promise<Plugins> =>
+  const made = new Map<Feature, Promise<MaybePlugin>>();
+  const create = async (feature: Feature): Promise<MaybePlugin> =>
     replacementOf({ name: feature.name }, userPlugins) ? undefined : feature.create(values, kubelet);
   const kubelet: Kubelet = {
     rootDir: values.rootDir,
@@ -70,7 +69,6 @@ async function createKubelet(configuration: KubeletConfiguration, userPlugins: P
     machine,
     log,
     configuration,
-    userPlugins,
     userVolumeKinds: volumeKindsOf(userPlugins),
     pluginOf(feature) {
       if (!made.has(feature)) made.set(feature, create(feature));

@@ -1,9 +1,8 @@
-import { join } from 'node:path';
 import { feature } from '../feature';
 import { boolean, path } from '../settings/kinds';
 import { optional, setting } from '../settings/setting';
 import { KUBECONFIG } from './cluster';
-import { ENABLE_SERVER, TLS_FILES } from './server';
+import { certDirOf, ENABLE_SERVER, TLS_FILES } from './server';
 
 export const clientCertificate = feature({
   name: 'client-certificate',
@@ -19,7 +18,7 @@ export const clientCertificate = feature({
   },
   async create({ kubeconfig, bootstrapKubeconfig, rotateCertificates: rotate, certDir }, { rootDir }) {
     if (!kubeconfig || !(bootstrapKubeconfig || rotate)) return undefined;
-    const certDirectory = certDir ?? join(rootDir, 'pki');
+    const certDirectory = certDirOf(certDir, rootDir);
     const { clientCertificate } = await import('@podwright/certificates');
     return clientCertificate({ kubeconfig, bootstrapKubeconfig, rotate, certDirectory });
   },
@@ -36,6 +35,6 @@ export const servingCertificate = feature({
   async create({ serverTLSBootstrap, kubeconfig, enableServer, tlsCertFile, certDir }, { rootDir }) {
     if (!serverTLSBootstrap || !kubeconfig || !enableServer || tlsCertFile) return undefined;
     const { servingCertificate } = await import('@podwright/certificates');
-    return servingCertificate({ certDirectory: certDir ?? join(rootDir, 'pki') });
+    return servingCertificate({ certDirectory: certDirOf(certDir, rootDir) });
   },
 });

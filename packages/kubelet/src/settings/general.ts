@@ -27,7 +27,7 @@ export const AGENT = {
   nodeIp: setting(listOf(address), [], {
     flag: 'node-ip',
     flagOnly: true,
-    help: "the Node's addresses (default: that of the default route)",
+    help: "the Node's addresses (default: the last one used, else from the node's name, DNS or the default route)",
   }),
   maxParallelImagePulls: optional(integer(1)),
   serializeImagePulls: optional(boolean, { flag: 'serialize-image-pulls' }),

@@ -33,7 +33,7 @@ export function startLoop(
 
   // Someone is waiting for a warm-up attempt, so it does not wait for a shared tick.
   function wait(): Cancel {
-    return ticker.at(due, warming ? 0 : periodMs, attempt);
+    return ticker.atPeriod(due, warming ? 0 : periodMs, attempt);
   }
 
   function attempt(): void {

@@ -110,6 +110,61 @@ it('uses one timer a tick, however many instances it probes', async () => {
   expect(clock.pendingTimers()).toBe(0);
 });
 
+describe('among many probes', () => {
+  /** A ticker with this many waits under way, and how late a wait that ends at 1010 ms is. */
+  function busyTicker(waits) {
+    const clock = createManualClock();
+    const ticker = createTicker(clock);
+    const cancels = Array.from({ length: waits }, () => ticker.at(5000, 5000, () => {}));
+    async function lateness(method, spanMs, count = 1) {
+      const [due, late] = [clock.monotonic() + 1010, []];
+      for (let index = 0; index < count; index++) ticker[method](due, spanMs, () => late.push(clock.monotonic() - due));
+      await clock.advance(2000);
+      return late;
+    }
+    return { clock, cancels, lateness };
+  }
+
+  it.each([
+    [99, 'atPeriod', 1000, 40],
+    [100, 'atPeriod', 1000, 90],
+    [100, 'atPeriod', 999, 0],
+    [100, 'at', 1000, 40],
+  ])('with %i waiting, %s after %i ms is %i ms late', async (waits, method, spanMs, late) => {
+    expect(await busyTicker(waits).lateness(method, spanMs)).toEqual([late]);
+  });
+
+  it('no tick takes more than 50 probes from the one before', async () => {
+    const late = await busyTicker(100).lateness('atPeriod', 1000, 60);
+    expect(late).toEqual([...Array(10).fill(40), ...Array(50).fill(90)]);
+  });
+
+  it('a wait that is cancelled, or has ended, no longer counts', async () => {
+    const { clock, cancels, lateness } = busyTicker(100);
+    cancels[0]();
+    expect(await lateness('atPeriod', 1000)).toEqual([40]);
+    await clock.advance(3000);
+    for (const cancel of cancels) cancel();
+    expect(await lateness('atPeriod', 1000, 101)).toEqual([...Array(100).fill(40), 90]);
+  });
+
+  it('the rate holds on half as many timers', async () => {
+    const clock = createManualClock();
+    let calls = 0;
+    const handlers = { test: async () => (calls++, { status: 'success' }) };
+    const prober = createProber({ cache: createResultsCache(), clock, handlers });
+    for (let index = 0; index < 200; index++)
+      prober.start({
+        instanceId: `${index}`,
+        probes: { liveness: settings() },
+        target: { addresses: [] },
+        ageMs: index * 5,
+      });
+    await clock.advance(10_000);
+    expect([calls, clock.pendingTimers()]).toEqual([2000, 10]);
+  });
+});
+
 it('waits again when a timer fires early', async () => {
   const clock = createManualClock();
   const hasty = { ...clock, after: (ms, callback) => clock.after(ms > 1 ? ms - 1 : ms, callback) };

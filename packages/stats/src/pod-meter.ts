@@ -14,7 +14,7 @@ import { containerStatusesOf, instanceIdOf } from '@podwright/pod-model';
 import { measureFiles, measureLogs, measureVolume, walk, type FileSystem } from './disks';
 import type { Kernel, NetworkInterface } from './kernel/kernel';
 import { sampled, type Sampled } from './sampling';
-import { createRate, fromRuntime, readCgroup, sumOf, type Usage } from './usage';
+import { createRate, fromRuntime, readCgroup, sumOf, total, type Usage } from './usage';
 
 /** `at` is in milliseconds since the epoch. */
 export type Timed<T> = T & { at: number };
@@ -198,12 +198,12 @@ export function createPodMeter(deps: MeterDeps, first: PodView): PodMeter {
     },
     latest() {
       const samples = [...containers.values()].map(({ sample, usage }) => ({ ...sample, usage: usage.latest }));
-      const sum = sumOf(samples.flatMap(({ usage }) => usage ?? []));
+      const usages = samples.flatMap(({ usage }) => usage ?? []);
       return {
         pod: view.pod,
         containers: samples,
-        usage: sandbox.latest?.usage ?? sum,
-        processes: sum?.processes,
+        usage: sandbox.latest?.usage ?? sumOf(usages),
+        processes: total(usages, ({ processes }) => processes),
         network: sandbox.latest?.network,
         localVolumes,
         otherVolumes: otherVolumes.latest,

@@ -33,7 +33,7 @@ export function fromRuntime({ cpuNanoseconds, workingSetBytes }: InstanceUsage, 
 }
 
 /** Nothing if any part is unknown, or there is none. */
-function total<T>(parts: T[], figure: (part: T) => number | undefined): number | undefined {
+export function total<T>(parts: T[], figure: (part: T) => number | undefined): number | undefined {
   const figures = parts.flatMap((part) => figure(part) ?? []);
   return figures.length > 0 && figures.length === parts.length ? figures.reduce((a, b) => a + b) : undefined;
 }

@@ -30,26 +30,32 @@ export function observe(histogram: Histogram, value: number): void {
 }
 
 /** One family in Prometheus' text format, or nothing if it has no series. */
-export function formatFamily({ name, type, help }: Family, series: Series[]): string {
+export function formatFamily({ name, type, help }: Family, series: Series[], pairsOf = formatLabels): string {
   if (series.length === 0) return '';
   const lines = series.map(([labels, value, timestamp]) => {
-    const pairs = Object.entries(labels).map(([key, text]) => `${key}="${escape(text)}"`);
+    const pairs = pairsOf(labels);
     return typeof value === 'number' ? sample(name, pairs, value, timestamp) : formatHistogram(name, pairs, value);
   });
   return `# HELP ${name} ${escape(help, /[\\\n]/g)}\n# TYPE ${name} ${type}\n${lines.join('')}`;
 }
 
-function formatHistogram(name: string, pairs: string[], { buckets, counts, sum }: Histogram): string {
+function formatLabels(labels: Labels): string {
+  return Object.entries(labels)
+    .map(([key, text]) => `${key}="${escape(text)}"`)
+    .join(',');
+}
+
+function formatHistogram(name: string, pairs: string, { buckets, counts, sum }: Histogram): string {
   let total = 0;
   const lines = counts.map((count, index) => {
     total += count;
-    return sample(`${name}_bucket`, [...pairs, `le="${buckets[index] ?? '+Inf'}"`], total);
+    return sample(`${name}_bucket`, `${pairs && `${pairs},`}le="${buckets[index] ?? '+Inf'}"`, total);
   });
   return lines.join('') + sample(`${name}_sum`, pairs, sum) + sample(`${name}_count`, pairs, total);
 }
 
-function sample(name: string, pairs: string[], value: number, timestamp?: number): string {
-  const labels = pairs.length > 0 ? `{${pairs.join(',')}}` : '';
+function sample(name: string, pairs: string, value: number, timestamp?: number): string {
+  const labels = pairs && `{${pairs}}`;
   const number = value === Infinity ? '+Inf' : value === -Infinity ? '-Inf' : value;
   return `${name}${labels} ${number}${timestamp === undefined ? '' : ` ${Math.round(timestamp)}`}\n`;
 }
@@ -66,5 +72,9 @@ export function formatFamilies(families: MetricFamily[]): string {
     byName.set(family.name, joined);
     for (const { labels = {}, value, timestamp } of family.samples) joined.series.push([labels, value, timestamp]);
   }
-  return [...byName.values()].map(({ family, series }) => formatFamily(family, series)).join('');
+  // The families of a page share the labels of each subject, such as a container.
+  const formatted = new Map<Labels, string>();
+  const pairsOf = (labels: Labels): string =>
+    formatted.get(labels) ?? formatted.set(labels, formatLabels(labels)).get(labels)!;
+  return [...byName.values()].map(({ family, series }) => formatFamily(family, series, pairsOf)).join('');
 }

@@ -1,4 +1,3 @@
-import { join } from 'node:path';
 import type { CgroupHierarchies } from '@podwright/machine';
 import { readNumber, readRows, readTable } from './files';
 
@@ -81,13 +80,15 @@ function v1(fileOf: FileOf): Omit<Cgroups, 'processes'> {
     cpu(path) {
       const nanoseconds = readNumber(fileOf(path, 'cpuacct.usage'));
       if (nanoseconds === undefined) return undefined;
-      const stat = readTable(fileOf(path, 'cpu.stat'));
+      const quotaMicros = readNumber(fileOf(path, 'cpu.cfs_quota_us'));
+      // The kernel counts periods only under a quota.
+      const stat = quotaMicros ? readTable(fileOf(path, 'cpu.stat')) : {};
       return {
         nanoseconds,
         periods: stat.nr_periods,
         throttledPeriods: stat.nr_throttled,
         throttledSeconds: scaled(stat.throttled_time, 1e9),
-        quotaMicros: readNumber(fileOf(path, 'cpu.cfs_quota_us')),
+        quotaMicros,
         periodMicros: readNumber(fileOf(path, 'cpu.cfs_period_us')),
       };
     },
@@ -160,6 +161,6 @@ function v2(fileOf: FileOf): Omit<Cgroups, 'processes'> {
 
 export function createCgroups(hierarchies: CgroupHierarchies): Cgroups {
   // A file's name begins with that of its controller.
-  const fileOf: FileOf = (path, name) => join(hierarchies.folderOf(name.split('.')[0]!, path), name);
+  const fileOf: FileOf = (path, name) => `${hierarchies.folderOf(name.split('.')[0]!, '')}${path}/${name}`;
   return { ...(hierarchies.isV2 ? v2 : v1)(fileOf), processes: (path) => readNumber(fileOf(path, 'pids.current')) };
 }

@@ -5,7 +5,7 @@ import { readFileSync } from 'node:fs';
 /** Nothing if it cannot be read: its cgroup or process is gone, or this kernel lacks it. */
 export function readText(path: string): string | undefined {
   try {
-    return readFileSync(path, 'latin1');
+    return readFileSync(path, 'utf8');
   } catch {
     return undefined;
   }
@@ -24,5 +24,7 @@ export function readRows(path: string): string[][] {
 
 /** A file whose lines are a name and a number. */
 export function readTable(path: string): Record<string, number | undefined> {
-  return Object.fromEntries(readRows(path).map(([name = '', value]) => [name, Number(value)]));
+  const table: Record<string, number> = {};
+  for (const [, name, value] of readText(path)?.matchAll(/^(\S+) +(\d+)/gm) ?? []) table[name!] = Number(value);
+  return table;
 }

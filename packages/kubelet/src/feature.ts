@@ -10,7 +10,7 @@ export interface Kubelet {
   featureGates: Record<string, boolean>;
   /** The plugin that has the runtime. It has not connected yet. */
   backend: Backend;
-  machine: Machine;
+  machine: Required<Machine>;
   log: Log;
   configuration: Configuration;
   /** The kinds of volume that the builder's own plugins, or those of `--plugin`, supply. A built-in step leaves them alone. */

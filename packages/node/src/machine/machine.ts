@@ -26,7 +26,7 @@ export interface Machine {
    * The limits of all pods together: what the reservations leave, with `pid` if any is reserved. The hard thresholds are
    * not taken off, so that eviction comes before the OOM killer. Throws `invalid-config` if no pid is left.
    */
-  podLimits: () => Record<string, string>;
+  podLimits?: () => Record<string, string>;
   /** Measures again at each call. */
   pressure: () => Promise<{ memory: boolean; disk: boolean; pid: boolean }>;
 }
@@ -34,7 +34,7 @@ export interface Machine {
 const HUGE_PAGE_POOLS = '/sys/kernel/mm/hugepages';
 
 /** Rejects with `invalid-config` for a setting that is not a quantity, or that reserves more than there is. */
-export async function readMachine(options: MachineOptions): Promise<Machine> {
+export async function readMachine(options: MachineOptions): Promise<Required<Machine>> {
   // Calls that overlap share one, so that a disk that hangs does not take one thread after another.
   let measuring: Promise<Gauges> | undefined;
   const measure = (): Promise<Gauges> =>
@@ -65,7 +65,7 @@ interface Measurements {
 export function describeMachine(
   options: Omit<MachineOptions, 'rootDir'>,
   { cores, gauges, hugePages = {}, measure }: Measurements,
-): Omit<Machine, 'nodeInfo'> {
+): Omit<Required<Machine>, 'nodeInfo'> {
   const evictionHard: Record<string, Quantity> = options.evictionHard ?? DEFAULT_HARD_THRESHOLDS;
   const signals = Object.keys(gauges) as (keyof Gauges)[];
   const floors = new Map(signals.map((name) => [name, threshold(name, evictionHard[name], gauges[name].total)]));

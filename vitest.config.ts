@@ -9,6 +9,7 @@ const packages = fileURLToPath(new URL('packages', import.meta.url));
 
 /** Siblings resolve to their source, so that no test needs a build. */
 export const alias = [
+  { find: '@podwright/control/client', replacement: `${packages}/control/src/client/index.ts` },
   { find: '@podwright/prober/command', replacement: `${packages}/prober/src/command/index.ts` },
   { find: /^@podwright\/([\w-]+)$/, replacement: `${packages}/$1/src/index.ts` },
 ];

@@ -1,6 +1,6 @@
 import { PassThrough, type Readable } from 'node:stream';
 import { ReadStream } from 'node:tty';
-import { ask, toSessionInput, type SessionOutput } from '@podwright/control';
+import { ask, toSessionInput, type SessionOutput } from '@podwright/control/client';
 import { EXIT, type Context } from '../context';
 import { chooseContainer } from './choose-container';
 import type { ScopeFlags } from './find-pods';

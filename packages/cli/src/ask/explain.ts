@@ -1,4 +1,4 @@
-import { ask } from '@podwright/control';
+import { ask } from '@podwright/control/client';
 import type { Explanation } from '@podwright/insight';
 import { EXIT, type Context } from '../context';
 import { chooseContainer } from './choose-container';

@@ -1,5 +1,5 @@
 import { hasCode, messageOf, PodwrightError, type Pod } from '@podwright/contracts';
-import { ask, findPeers, socketFolder, type Peer } from '@podwright/control';
+import { ask, findPeers, socketFolder, type Peer } from '@podwright/control/client';
 import type { Context } from '../context';
 import { labelOf } from '../output/pod-summary';
 

@@ -1,5 +1,5 @@
 import { PodwrightError, type Pod } from '@podwright/contracts';
-import { ask } from '@podwright/control';
+import { ask } from '@podwright/control/client';
 import { hasEnded, isConditionTrue } from '@podwright/pod-model';
 import { selects, type Service } from '@podwright/stack';
 import type { Context } from '../context';

@@ -1,4 +1,4 @@
-import { ask, type PodUsage } from '@podwright/control';
+import { ask, type PodUsage } from '@podwright/control/client';
 import { EXIT, type Context } from '../context';
 import { drawTable, formatAge, type Column } from '../output/layout';
 import { labelOf, podState, readyCount, restartCount } from '../output/pod-summary';

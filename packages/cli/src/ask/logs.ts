@@ -1,4 +1,4 @@
-import { ask, type LogLine } from '@podwright/control';
+import { ask, type LogLine } from '@podwright/control/client';
 import { EXIT, type Context } from '../context';
 import { withoutColors } from '../output/log-colors';
 import { toned } from '../output/screen';

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { createServer, isIPv6, type AddressInfo, type Server, type Socket } from 'node:net';
 import { hasCode, messageOf, PodwrightError } from '@podwright/contracts';
-import { ask, toSessionInput, type SessionOutput } from '@podwright/control';
+import { ask, toSessionInput, type SessionOutput } from '@podwright/control/client';
 import { targetPortOf, type ServicePort } from '@podwright/stack';
 import { EXIT, type Context } from '../context';
 import type { ScopeFlags } from './find-pods';

@@ -4,8 +4,8 @@ import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { Transform, type Readable } from 'node:stream';
 import { hasCode, onAbort, PodwrightError } from '@podwright/contracts';
-import { checkPrivate } from './private-folder';
-import type { Reply, Request, SessionInput } from './protocol';
+import { checkPrivate } from '../private-folder';
+import type { Reply, Request, SessionInput } from '../protocol';
 
 /** A `run` or an `agent` on this machine. */
 export interface Peer {

@@ -28,6 +28,17 @@ describe('on containerd', () => {
     expect(existsSync(log)).toBe(false);
   });
 
+  it.for(['removeContainer', 'removeSandbox'])('%s deletes a task that CRI does not know of', async (remove, test) => {
+    const { runtime, signal, startPod } = connect(test);
+    const { id, sandboxId } = await startPod(IDLE);
+    await runtime.stopContainer(id, { graceMs: 0, signal });
+    // As a start leaves it, if it is cancelled at the wrong instant.
+    ctr('tasks', 'start', '--detach', '--null-io', id);
+    expect(ctr('tasks', 'ls', '-q')).toContain(id);
+    await runtime[remove](remove === 'removeContainer' ? id : sandboxId, signal);
+    expect(ctr('tasks', 'ls', '-q') + ctr('containers', 'ls', '-q')).not.toContain(id);
+  });
+
   it('publishes a host port', async (test) => {
     const hostPorts = [{ containerPort: 80, hostPort: 18_080, protocol: 'TCP' }];
     await connect(test).startPod('echo hello >/tmp/index.html; exec httpd -f -h /tmp', { sandbox: { hostPorts } });

@@ -15,6 +15,7 @@ export interface Client<Calls extends CallTypes> {
     name: Name,
     request: Draft<Calls[Name]['request']>,
     signal: AbortSignal,
+    metadata?: Record<string, string>,
   ): Promise<Calls[Name]['response']>;
   /** Resolves when the server ends the stream. */
   stream<Name extends NamesOf<Calls, true>>(
@@ -59,8 +60,10 @@ export function createClient<Calls extends CallTypes>(schema: Schema<Calls>, opt
   let library: Promise<typeof import('./grpc')> | undefined;
   let client: grpc.Client | undefined;
 
+  const load = (): Promise<typeof import('./grpc')> => (library ??= import('./grpc'));
+
   async function connect(signal: AbortSignal): Promise<grpc.Client> {
-    const { Client, credentials } = await (library ??= import('./grpc'));
+    const { Client, credentials } = await load();
     signal.throwIfAborted();
     return (client ??= new Client(`unix:${socket}`, credentials.createInsecure(), CHANNEL_OPTIONS));
   }
@@ -69,12 +72,14 @@ export function createClient<Calls extends CallTypes>(schema: Schema<Calls>, opt
     signal.aborted ? (signal.reason as Error) : mapError(toCodedError(error, options));
 
   return {
-    async call(name, request, signal) {
+    async call(name, request, signal, metadata = {}) {
       const [service, requestType, responseType] = schema.calls[name]!;
       const bytes = codec.encode(requestType, request);
+      const headers = new (await load()).Metadata();
+      for (const [key, value] of Object.entries(metadata)) headers.set(key, value);
       const channel = await connect(signal);
       const reply = await new Promise<Buffer>((resolve, reject) => {
-        const call = channel.makeUnaryRequest(`/${service}/${name}`, asIs, asIs, bytes, (error, response) => {
+        const call = channel.makeUnaryRequest(`/${service}/${name}`, asIs, asIs, bytes, headers, (error, response) => {
           unlisten();
           if (error) reject(failure(error, signal));
           else resolve(response!);

@@ -7,9 +7,16 @@ import { createManualClock } from '@podwright/testing';
 import { onTestFinished, vi } from 'vitest';
 import { criRuntime } from './index';
 
-const protos = ['cri', 'containerd-events'].map((name) => join(import.meta.dirname, `../proto/${name}.proto`));
+const protos = ['cri', 'containerd-events', 'containerd-tasks'].map((name) =>
+  join(import.meta.dirname, `../proto/${name}.proto`),
+);
 const api = loadPackageDefinition(loadSync(protos, { longs: Number, enums: String }));
-const SERVICES = [api.runtime.v1.RuntimeService, api.runtime.v1.ImageService, api.containerd.services.events.v1.Events];
+const SERVICES = [
+  api.runtime.v1.RuntimeService,
+  api.runtime.v1.ImageService,
+  api.containerd.services.events.v1.Events,
+  api.containerd.services.tasks.v1.Tasks,
+];
 
 export const POD_LABELS = {
   'io.kubernetes.pod.name': 'web',

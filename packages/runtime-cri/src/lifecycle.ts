@@ -1,10 +1,11 @@
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import { hasCode, messageOf, PodwrightError, retryDelay, sleep, type Runtime } from '@podwright/contracts';
+import { hasCode, messageOf, PodwrightError, type Runtime } from '@podwright/contracts';
 import { unlessGone } from './client';
 import type { Deps } from './deps';
 import { checkSandbox, fitContainer } from './features';
 import { linkLog, removeLogs } from './logs/files';
+import { removeWithRetries } from './removal';
 import { toContainerConfig, toSandboxConfig } from './requests';
 import { toResources } from './resources';
 
@@ -13,8 +14,6 @@ type Lifecycle = Pick<
   `${'create' | 'stop' | 'remove'}Sandbox` | `${'create' | 'start' | 'stop' | 'remove'}Container` | 'updateResources'
 >;
 
-const MAX_BUSY_RETRIES = 8;
-
 async function makeLogFolder(path: string): Promise<void> {
   await mkdir(path, { recursive: true, mode: 0o755 }).catch((cause: unknown) => {
     throw new PodwrightError('operation-failed', `Cannot make the log folder ${path}: ${messageOf(cause)}`, { cause });
@@ -22,19 +21,8 @@ async function makeLogFolder(path: string): Promise<void> {
 }
 
 /** Making, resizing, stopping and removing. `linkDirectory` gets the links to log files that log shippers look for. */
-export function createLifecycle({ client, inventory, clock, scope }: Deps, linkDirectory?: string): Lifecycle {
-  /** The runtime refuses to remove a container that another call is starting or removing, which soon passes. */
-  async function remove(call: () => Promise<unknown>, signal: AbortSignal): Promise<void> {
-    for (let failures = 1; ; failures++) {
-      try {
-        await call().catch(unlessGone);
-        return;
-      } catch (error) {
-        if (!hasCode(error, 'conflict') || failures > MAX_BUSY_RETRIES) throw error;
-        await sleep(clock, retryDelay(failures, 1000), signal);
-      }
-    }
-  }
+export function createLifecycle(deps: Deps, linkDirectory?: string): Lifecycle {
+  const { client, inventory, clock, scope } = deps;
 
   async function dropContainer(id: string): Promise<void> {
     const status = inventory.cached(id);
@@ -53,7 +41,7 @@ export function createLifecycle({ client, inventory, clock, scope }: Deps, linkD
       await client.call('StopPodSandbox', { podSandboxId }, signal).catch(unlessGone);
     },
     async removeSandbox(podSandboxId, signal) {
-      await remove(() => client.call('RemovePodSandbox', { podSandboxId }, signal), signal);
+      await removeWithRetries(deps, () => client.call('RemovePodSandbox', { podSandboxId }, signal), signal);
       inventory.forget(podSandboxId);
       await Promise.all(inventory.containersIn(podSandboxId).map(dropContainer));
     },
@@ -94,7 +82,7 @@ export function createLifecycle({ client, inventory, clock, scope }: Deps, linkD
     async removeContainer(containerId, signal) {
       // Once it is gone, nothing says where its log is.
       if (!inventory.cached(containerId)) await inventory.inspect(containerId, signal).catch(unlessGone);
-      await remove(() => client.call('RemoveContainer', { containerId }, signal), signal);
+      await removeWithRetries(deps, () => client.call('RemoveContainer', { containerId }, signal), signal);
       await dropContainer(containerId);
     },
   };

@@ -58,6 +58,9 @@ export type ImageFsInfoRequest = Record<never, never>;
 export type ImageFsInfoResponse = { imageFilesystems: FilesystemUsage[] };
 export type SubscribeRequest = { filters: string[] };
 export type Envelope = { event?: PackedEvent };
+export type KillRequest = { containerId: string; signal: number; all: boolean };
+export type TaskResponse = Record<never, never>;
+export type DeleteTaskRequest = { containerId: string };
 export type RuntimeStatus = { conditions: RuntimeCondition[] };
 export type RuntimeHandler = { name: string; features?: RuntimeHandlerFeatures };
 export type RuntimeFeatures = { supplementalGroupsPolicy: boolean };
@@ -150,6 +153,8 @@ export type Calls = {
   RemoveImage: { request: RemoveImageRequest; response: RemoveImageResponse; stream: false };
   ImageFsInfo: { request: ImageFsInfoRequest; response: ImageFsInfoResponse; stream: false };
   Subscribe: { request: SubscribeRequest; response: Envelope; stream: true };
+  Kill: { request: KillRequest; response: TaskResponse; stream: false };
+  Delete: { request: DeleteTaskRequest; response: TaskResponse; stream: false };
 };
 export const schema: Schema<Calls> = {
   enums: {
@@ -222,6 +227,9 @@ export const schema: Schema<Calls> = {
     ImageFsInfoResponse: { 1: ['imageFilesystems', 'FilesystemUsage', 'repeated'] },
     SubscribeRequest: { 1: ['filters', 'string', 'repeated'] },
     Envelope: { 4: ['event', 'PackedEvent'] },
+    KillRequest: { 1: ['containerId', 'string'], 3: ['signal', 'uint32'], 4: ['all', 'bool'] },
+    TaskResponse: {  },
+    DeleteTaskRequest: { 1: ['containerId', 'string'] },
     RuntimeStatus: { 1: ['conditions', 'RuntimeCondition', 'repeated'] },
     RuntimeHandler: { 1: ['name', 'string'], 2: ['features', 'RuntimeHandlerFeatures'] },
     RuntimeFeatures: { 1: ['supplementalGroupsPolicy', 'bool'] },
@@ -306,5 +314,7 @@ export const schema: Schema<Calls> = {
     RemoveImage: ['runtime.v1.ImageService', 'RemoveImageRequest', 'RemoveImageResponse'],
     ImageFsInfo: ['runtime.v1.ImageService', 'ImageFsInfoRequest', 'ImageFsInfoResponse'],
     Subscribe: ['containerd.services.events.v1.Events', 'SubscribeRequest', 'Envelope', 'stream'],
+    Kill: ['containerd.services.tasks.v1.Tasks', 'KillRequest', 'TaskResponse'],
+    Delete: ['containerd.services.tasks.v1.Tasks', 'DeleteTaskRequest', 'TaskResponse'],
   },
 };

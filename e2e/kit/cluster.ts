@@ -10,7 +10,10 @@ import { now, pki, sleep } from './lab';
 export const NAMESPACE = '/api/v1/namespaces/default';
 export const PODS = `${NAMESPACE}/pods`;
 
-const agent = new https.Agent({ keepAlive: true, ca: pki('ca.crt'), cert: pki('admin.crt'), key: pki('admin.key') });
+/** The API server closes a connection that was idle for 90 s, which fails a request that takes it up just then. */
+const IDLE_MS = 60_000;
+const credentials = { ca: pki('ca.crt'), cert: pki('admin.crt'), key: pki('admin.key') };
+const agent = new https.Agent({ keepAlive: true, timeout: IDLE_MS, ...credentials });
 
 function open(method: string, path: string, body?: unknown, signal?: AbortSignal) {
   const headers = {

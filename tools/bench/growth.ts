@@ -127,7 +127,9 @@ function report(): void {
   for (const [name, title] of Object.entries(titles) as [keyof Costs, string][]) {
     const values = all.map((costs) => costs[name]);
     const growth = Math.max(...values.slice(1).map((value, index) => value / Math.min(...values.slice(0, index + 1))));
-    console.log(`| ${title} | ${values.map((value) => value.toFixed(1)).join(' | ')} | ${growth.toFixed(2)} |`);
+    console.log(
+      `| ${title} | ${values.map((value) => Math.round(value).toLocaleString('en')).join(' | ')} | ${growth.toFixed(2)} |`,
+    );
   }
 }
 

@@ -119,7 +119,7 @@ export function startNode({ version = 'v1', podCgroup = POD_CGROUP, spec = {}, c
   function runContainer(id, stage) {
     const startedAt = new Date(clock.now() - 10_000).toISOString();
     const app = { name: 'app', image: 'app:1', containerID: `memory://${id}`, state: { running: { startedAt } } };
-    const status = { phase: 'Running', startTime: startedAt, containerStatuses: [app] };
+    const status = { phase: 'Running', qosClass: 'Burstable', startTime: startedAt, containerStatuses: [app] };
     host.putPod(pod(spec, { uid: 'u-1' }), { sandbox: { id: 's1', state: 'ready' }, status, stage });
   }
   runContainer('c1');

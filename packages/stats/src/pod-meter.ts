@@ -6,13 +6,13 @@ import {
   type PluginHost,
   type Pod,
   type PodView,
-  type RuntimeStats,
   type VolumeStats,
 } from '@podwright/contracts';
 import { VOLUME_FOLDERS, volumeKindOf, type MountEntry, type PodLayout } from '@podwright/machine';
 import { containerStatusesOf, instanceIdOf } from '@podwright/pod-model';
 import { measureFiles, measureLogs, measureVolume, walk, type FileSystem } from './disks';
-import type { Kernel, NetworkInterface } from './kernel/kernel';
+import type { NetworkInterface } from './kernel/kernel';
+import { locate, type LocateDeps, type Location } from './locate';
 import { sampled, type Sampled } from './sampling';
 import { createRate, fromRuntime, readCgroup, sumOf, total, type Usage } from './usage';
 
@@ -44,15 +44,12 @@ export interface PodSample {
   hostsFile?: Timed<DiskUsage>;
 }
 
-export interface MeterDeps {
+export interface MeterDeps extends LocateDeps {
   host: PluginHost;
-  runtime: RuntimeStats;
-  kernel: Kernel;
   layout: PodLayout;
   mountTable(): Promise<MountEntry[]>;
   /** Resolves in a turn of the event loop that no other caller shares. */
   nextTurn(): Promise<void>;
-  limitCalls: Limiter;
   limitWalks: Limiter;
 }
 
@@ -66,8 +63,6 @@ export interface PodMeter {
   /** Ends its walks. */
   stop(): void;
 }
-
-type Location = { pid: number; cgroup: string } | undefined;
 
 interface ContainerMeter {
   sample: Omit<ContainerSample, 'usage'>;
@@ -85,7 +80,7 @@ export function createPodMeter(deps: MeterDeps, first: PodView): PodMeter {
   const { uid, name: podName } = first.pod.metadata;
   const stopped = new AbortController();
   const { signal } = stopped;
-  const locations = new Map<string, Location>();
+  const locations = new Map<string, Location | undefined>();
   const containers = new Map<string, ContainerMeter>();
   const localVolumes: PodSample['localVolumes'] = new Map();
   const addPodRate = createRate(timeOf(first.pod.status.startTime));
@@ -96,12 +91,11 @@ export function createPodMeter(deps: MeterDeps, first: PodView): PodMeter {
 
   const timed = <T>(value: T): Timed<T> => ({ ...value, at: clock.now() });
 
-  /** The runtime is asked once for each instance or sandbox. */
-  async function locate(id: string): Promise<Location> {
+  /** Each instance or sandbox is looked for once. */
+  async function locationOf(id: string): Promise<Location | undefined> {
     if (!locations.has(id)) {
-      const pid = await deps.limitCalls(signal, async () => runtime.pid?.(id, signal));
-      const cgroup = pid && kernel.cgroupOf(pid, id);
-      locations.set(id, cgroup ? { pid, cgroup } : undefined);
+      await deps.nextTurn();
+      locations.set(id, await locate(deps, view, id, signal));
     }
     await deps.nextTurn();
     return locations.get(id);
@@ -110,7 +104,7 @@ export function createPodMeter(deps: MeterDeps, first: PodView): PodMeter {
   function meterContainer(sample: ContainerMeter['sample']): ContainerMeter {
     const addRate = createRate(sample.startedAt);
     const usage = sampled(host, `container ${sample.name} of pod ${podName}`, async () => {
-      const location = await locate(sample.id);
+      const location = await locationOf(sample.id);
       const read = location && readCgroup(kernel, location.cgroup, clock.now());
       if (read?.cpu && read.memory) return addRate(read, clock.monotonic());
       const told = await deps.limitCalls(signal, () => runtime.usage(sample.id, signal));
@@ -120,7 +114,7 @@ export function createPodMeter(deps: MeterDeps, first: PodView): PodMeter {
   }
 
   const sandbox = sampled(host, `pod ${podName}`, async (): Promise<Pick<PodSample, 'usage' | 'network'>> => {
-    const location = view.sandbox?.state === 'ready' ? await locate(view.sandbox.id) : undefined;
+    const location = view.sandbox?.state === 'ready' ? await locationOf(view.sandbox.id) : undefined;
     // Its process may have ended, and the ID be another's.
     if (!location || !kernel.cgroupOf(location.pid, posix.basename(location.cgroup))) return {};
     const parent = posix.dirname(location.cgroup);

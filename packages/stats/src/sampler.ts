@@ -34,6 +34,7 @@ export function createSampler(host: PluginHost, kernel: Kernel, options: NodeMet
     host,
     runtime,
     kernel,
+    cgroupRoot: options.cgroupRoot,
     layout: podLayout(options.rootDir),
     mountTable: () => mounts.refresh(DEFAULT_MAX_AGE_MS).then(() => mounts.latest ?? []),
     nextTurn: () => (turn = turn.then(() => setImmediate())),

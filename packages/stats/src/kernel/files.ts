@@ -1,15 +1,19 @@
-import { readFileSync } from 'node:fs';
+import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
 
 // The kernel makes these files from memory. So they are read synchronously, and never wait for one of Node's threads.
 
 /** Nothing if it cannot be read: its cgroup or process is gone, or this kernel lacks it. */
-export function readText(path: string): string | undefined {
+function ifReadable<T>(read: () => T): T | undefined {
   try {
-    return readFileSync(path, 'utf8');
+    return read();
   } catch {
     return undefined;
   }
 }
+
+export const readText = (path: string): string | undefined => ifReadable(() => readFileSync(path, 'utf8'));
+export const readLink = (path: string): string | undefined => ifReadable(() => readlinkSync(path));
+export const readNames = (folder: string): string[] => ifReadable(() => readdirSync(folder)) ?? [];
 
 export function readNumber(path: string): number | undefined {
   const text = readText(path);

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { findCgroupHierarchies } from '@podwright/machine';
 import { createCgroups, type Cgroups } from './cgroups';
-import { readNumber, readRows, readTable, readText } from './files';
+import { readLink, readNames, readNumber, readRows, readTable, readText } from './files';
 
 export interface Traffic {
   bytes: number;
@@ -22,6 +22,10 @@ export interface Kernel {
   cgroups?: Cgroups;
   /** The cgroup that is named after this ID, if the process is in it or below it. */
   cgroupOf(pid: number, id: string): string | undefined;
+  /** The processes in the one cgroup right below `parent` that is named after this ID. */
+  pidsBelow(parent: string, id: string): number[];
+  /** Whether all are seen to be in one network namespace. */
+  shareNetwork(pids: number[]): boolean;
   /** Those of the process's network namespace, but for loopback and the host's ends of pods' links. */
   interfacesOf(pid: number | 'self'): NetworkInterface[];
   /** In bytes. */
@@ -60,6 +64,16 @@ export function createKernel(root: string = '/'): Kernel {
       const own = steps.findIndex((step) => step.includes(id));
       // One outside this process's cgroup namespace begins with `/..`.
       return own === -1 || steps.includes('..') ? undefined : steps.slice(0, own + 1).join('/');
+    },
+    pidsBelow(parent, id) {
+      if (!hierarchies) return [];
+      const folder = hierarchies.folderOf('memory', parent);
+      const [name, another] = readNames(folder).filter((each) => each.includes(id));
+      return name && !another ? readRows(join(folder, name, 'cgroup.procs')).map(([pid]) => Number(pid)) : [];
+    },
+    shareNetwork(pids) {
+      const namespaces = new Set(pids.map((pid) => readLink(proc(`${pid}/ns/net`))));
+      return namespaces.size === 1 && !namespaces.has(undefined);
     },
     interfacesOf(pid) {
       const lines = readText(proc(`${pid}/net/dev`))?.split('\n') ?? [];
